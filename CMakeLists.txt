@@ -11,7 +11,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # Each folder may use only the folders before it.
-set(PARKA_FOLDERS base storage format timeline table read txn index write upkeep metadata sources api)
+set(PARKA_FOLDERS base net storage format timeline table read txn index write upkeep metadata
+                  sources catalog ingest api)
 
 set(below parka_dependencies)
 foreach(folder IN LISTS PARKA_FOLDERS)

@@ -50,7 +50,7 @@ test-python: wheel hudi
 test-servers: wheel hudi server-jars conda
 	$(PYTEST) -m server --numprocesses 2 --dist loadgroup $(PYTEST_FLAGS)
 
-bench: all hudi
+bench: all hudi server-jars
 	@$(VENV)/python -m bench.run $(BENCH_FLAGS)
 
 lint: install-lint configure hudi server-jars

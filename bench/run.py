@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench import ageing, indexes, object_store, records, report, workload, writers
+from bench import ageing, databases, indexes, object_store, records, report, workload, writers
 from real_hudi.paths import CACHE
 
 WORKLOADS = ("scattered", "recent", "heavy", "scattered-mor")
-PARTS = (*WORKLOADS, "logs", "many-commits", "indexes", "s3")
+ON_SERVERS = ("s3", "databases")
+PARTS = (*WORKLOADS, "logs", "many-commits", "indexes", *ON_SERVERS)
 PEERS = ("delta", "spark", "java")
 # Hudi's Java client takes minutes for each `heavy` commit, and its driver here is copy-on-write.
 NOT_RUN = {("java", "heavy"), ("java", "scattered-mor")}
@@ -90,7 +91,7 @@ def main() -> None:
     reused = _reused(args)
     results, floors, comparisons = {}, {}, []
     by_index = indexes.Results()
-    on_s3: list[list[str]] = []
+    tables: dict[Sequence[str], list[list[str]]] = {}
     CACHE.mkdir(parents=True, exist_ok=True)
     for name in args.only:
         # Not under /tmp, which may be held in memory, where fsync costs nothing.
@@ -107,7 +108,9 @@ def main() -> None:
             elif name == "s3" and not shutil.which("micromamba"):
                 print("s3: left out, since MinIO is installed by micromamba", file=sys.stderr)
             elif name == "s3":
-                on_s3 += object_store.run(folder, args.rows, args.commits)
+                tables[object_store.HEADER] = [*object_store.run(folder, args.rows, args.commits)]
+            elif name == "databases":
+                tables[databases.HEADER] = [*databases.run(folder, args.rows, args.rounds)]
             else:
                 results[name] = _run_workload(name, args, folder)
                 results[name] |= {r.writer: r.measure for r in reused if r.workload == name}
@@ -117,7 +120,8 @@ def main() -> None:
     print(f"{args.rows:,} rows, {args.commits} commits; {machine}. Every writer's rows were right.")
     report.show(results, args.peers, floors, comparisons, reused)
     report.show_indexes(by_index)
-    report.show_table(object_store.HEADER, on_s3)
+    for header, body in tables.items():
+        report.show_table(header, body)
 
 
 if __name__ == "__main__":

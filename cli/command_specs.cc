@@ -193,10 +193,47 @@ Example:
   };
 }
 
+std::vector<CommandSpec> ServerSpecs(Request& request) {
+  SyncOptions& sync = request.sync;
+  return {
+      {Command::kIngest, "ingest", kWriteSection,
+       "Pull rows from MySQL, MariaDB, PostgreSQL or Hive",
+       R"(A new table takes its columns and its key from the source. The position is stored in the commit.
+
+Examples:
+  parka ingest orders mysql://etl@db/shop --source-table orders --incremental-column updated
+  parka ingest users postgresql://etl@db/app --source-table users --operation overwrite
+  parka ingest logs 'jdbc:hive2://hs:10000/web;principal=hive/_HOST' --source-table logs --key id)",
+       OnTable(
+           request,
+           {Operands("URL", "mysql://, mariadb://, postgresql:// or hive2://, or the jdbc: form",
+                     Flag::Count::kOne, request.operands),
+            OperationFlag("upsert (default), insert, bulk-insert, delete or overwrite", request),
+            SwitchFlag("--whole-table",
+                       "With --query, overwrite also the partitions that it has no rows for",
+                       request.whole_table),
+            DryRunFlag(request), CommitMetadataFlag(request)},
+           {IngestFlags(request), ShapeFlags(request), KerberosFlags(request)})},
+      {Command::kSync, "sync", kWriteSection, "Register the table and its partitions in Hive",
+       R"(To sync after every write, give one write -o hoodie.datasource.hive_sync.enable=true.
+
+Example:
+  parka sync trips --metastore thrift://meta:9083 --database lake)",
+       OnTable(request,
+               {TextFlag("--metastore", "URL",
+                         "thrift://HOST:PORT, or several with commas (default: from hive-site.xml)",
+                         sync.metastore),
+                TextFlag("--database", "NAME", "Hive's database (default: default)", sync.database),
+                TextFlag("--name", "NAME", "The name in Hive (default: the table's)", sync.name)},
+               {KerberosFlags(request)})},
+  };
+}
+
 }  // namespace
 
 std::vector<CommandSpec> CommandSpecs(Request& request) {
   std::vector<CommandSpec> specs = WriteSpecs(request);
+  for (CommandSpec& spec : ServerSpecs(request)) specs.push_back(std::move(spec));
   for (CommandSpec& spec : ReadSpecs(request)) specs.push_back(std::move(spec));
   for (CommandSpec& spec : UpkeepSpecs(request)) specs.push_back(std::move(spec));
   for (CommandSpec& spec : ReshapeSpecs(request)) specs.push_back(std::move(spec));

@@ -76,6 +76,7 @@ class Runner {
       if (!quiet) PrintNote(notice);
     };
     options.on_progress = ProgressLine::Update;
+    if (request_.ingest.continuous) options.should_stop = StopOnSignals();
     ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(request_.table, options));
     const bool is_typed_in =
         std::ranges::count(request_.operands, "-") > 0 && isatty(STDIN_FILENO) != 0;
@@ -91,6 +92,10 @@ class Runner {
     switch (request_.command) {
       case Command::kWrite:
         return Summarize(table.WriteFiles(request_.operands, request_.write, request_.files));
+      case Command::kIngest:
+        return Ingest(table);
+      case Command::kSync:
+        return Sync(table);
       case Command::kDropPartition:
         return Summarize(table.DropPartitions(request_.operands, dry_run));
       case Command::kRead:
@@ -157,6 +162,39 @@ class Runner {
         request_.json ? PrintJson(ToJson(*result)) : Print(ToText(*result, request_.dry_run));
     if (printed.ok() || request_.dry_run) return printed;
     return printed.WithMessage(printed.message(), "; the ", request_.name, " itself succeeded");
+  }
+
+  Status Summarize(const Result<WriteResult>& result) {
+    if (result.ok()) WarnOfFailedSync(*result);
+    return Summarize<WriteResult>(result);
+  }
+
+  /// Without --quiet, a notice has said so.
+  void WarnOfFailedSync(const WriteResult& result) const {
+    if (request_.quiet && !result.sync_error.empty()) {
+      PrintNote("the commit stands, but its Hive sync failed: " + result.sync_error);
+    }
+  }
+
+  /// A line for each commit of a job that goes on.
+  void PrintCommit(const WriteResult& result) const {
+    WarnOfFailedSync(result);
+    if (request_.quiet || request_.json) return;
+    ProgressLine::Erase();
+    std::ignore = Print(ToText(result, /*dry_run=*/false));
+  }
+
+  Status Ingest(const Table& table) {
+    IngestOptions source = request_.ingest;
+    source.on_commit = [this](const WriteResult& result) { PrintCommit(result); };
+    const Result<WriteResult> result =
+        table.Ingest(request_.first_operand(), source, request_.write);
+    return source.continuous && !request_.json ? result.status() : Summarize(result);
+  }
+
+  Status Sync(const Table& table) {
+    const Result<SyncResult> result = table.Sync(request_.sync);
+    return request_.quiet && !request_.json ? result.status() : Show(result);
   }
 
   template <typename T>

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <system_error>
@@ -40,6 +41,15 @@ void PrepareProcess() {
     // Opened the wrong way round, so that using it fails as it would have.
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
+}
+
+std::function<bool()> StopOnSignals() {
+  static std::atomic<bool> is_asked = false;
+  struct sigaction action = {};
+  action.sa_handler = [](int) { is_asked = true; };
+  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  for (const int signal : {SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
+  return [] { return is_asked.load(); };
 }
 
 arrow::Status Print(std::string_view text) {
@@ -87,6 +97,11 @@ void ProgressLine::Update(const Progress& progress) {
   } else {
     progress_text = fmt::format("{} {}, ", progress.done, progress.unit);
   }
+}
+
+void ProgressLine::Erase() {
+  const std::lock_guard lock(notes_mutex);
+  EraseProgress();
 }
 
 void ProgressLine::Show(const std::string& label) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@ namespace parka::cli {
 /// Turns the signals for a closed pipe and a file size limit into errors, and makes sure that no
 /// file of a table can get the descriptor of a standard stream that was closed.
 void PrepareProcess();
+
+/// From now on SIGTERM and SIGINT make the returned function true. A second one ends the process.
+std::function<bool()> StopOnSignals();
 
 /// Writes to standard output, unbuffered.
 arrow::Status Print(std::string_view text);
@@ -36,6 +40,8 @@ class ProgressLine {
 
   /// Safe to call from many threads, and while no line lives.
   static void Update(const Progress& progress);
+  /// Makes room for other output.
+  static void Erase();
 
  private:
   void Show(const std::string& label);

@@ -31,17 +31,30 @@ std::string InLowerCase(std::string text) {
   return text;
 }
 
+/// A number and one of the units; 0 if the text is anything else.
+double Quantity(Value text, const std::map<std::string, double>& units) {
+  double number = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  const auto unit = units.find(InLowerCase(*end == ' ' ? end + 1 : end));
+  return unit == units.end() ? 0 : number * unit->second;
+}
+
 int64_t ByteCount(Value text) {
   static const std::map<std::string, double> kUnits = {
       {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
       {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
       {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
-  double number = 0;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  const auto unit = kUnits.find(InLowerCase(*end == ' ' ? end + 1 : end));
-  const double bytes = unit == kUnits.end() ? 0 : number * unit->second;
+  const double bytes = Quantity(text, kUnits);
   if (bytes >= 1 && bytes < 0x1p62) return static_cast<int64_t>(bytes);
   throw std::invalid_argument("a size such as 512MiB or 4GB");
+}
+
+double Seconds(Value text) {
+  static const std::map<std::string, double> kUnits = {{"", 1},   {"ms", 1e-3}, {"s", 1},
+                                                       {"m", 60}, {"min", 60},  {"h", 3600}};
+  const double seconds = Quantity(text, kUnits);
+  if (seconds > 0 && seconds < 1e9) return seconds;
+  throw std::invalid_argument("a duration such as 500ms, 10s or 5m");
 }
 
 TableType TypeNamed(Value text) {
@@ -110,8 +123,8 @@ FlagGroup CommonFlags(Request& request) {
           {
               PairFlag("-o,--option", "KEY=VALUE",
                        "A setting by Hudi's key; `parka options` lists them", options.hoodie),
-              PairFlag("--storage", "KEY=VALUE", "A setting for S3 or HDFS, such as endpoint=URL",
-                       options.storage),
+              PairFlag("--storage", "KEY=VALUE",
+                       "A setting for S3, HDFS or Hive, such as endpoint=URL", options.storage),
               TextFlag("--props", "FILE", "A Java properties file of such settings",
                        request.options_file),
               {"--threads", "N", "Threads to work on (default: one for each core)",
@@ -187,6 +200,65 @@ FlagGroup InputFlags(Request& request) {
           TextFlag("--rejects", "FILE",
                    "Append bad rows to this JSON Lines file, and write the others", files.rejects),
       }};
+}
+
+Flag OperationFlag(std::string help, Request& request) {
+  return {"--operation", "NAME", std::move(help), [&request](Value text) {
+            static const std::map<std::string, Operation> kOperations = {
+                {"upsert", Operation::kUpsert},
+                {"insert", Operation::kInsert},
+                {"bulk-insert", Operation::kBulkInsert},
+                {"delete", Operation::kDelete},
+                {"overwrite", Operation::kOverwritePartitions}};
+            std::string name = InLowerCase(text);
+            std::ranges::replace(name, '_', '-');
+            if (!kOperations.contains(name)) {
+              throw std::invalid_argument("upsert, insert, bulk-insert, delete or overwrite");
+            }
+            request.write.operation = kOperations.at(name);
+          }};
+}
+
+FlagGroup IngestFlags(Request& request) {
+  IngestOptions& source = request.ingest;
+  return {
+      "What to read",
+      {
+          TextFlag("--source-table", "NAME", "A table or view, as NAME or SCHEMA.NAME",
+                   source.table),
+          TextFlag("--query", "SQL", "A query, in place of a table", source.query),
+          TextFlag("--incremental-column", "NAME",
+                   "A column that rises when a row changes; only newer rows are read",
+                   source.incremental_column),
+          {"--source-limit", "N",
+           "At most this many rows in a pull, and those that tie with the last",
+           [&source](Value text) { source.limit = WholeNumber(text, 1, INT64_MAX); }},
+          TextFlag("--look-back", "SPAN",
+                   "Look this far behind the position for late rows, such as 10m or 1000",
+                   source.look_back),
+          TextFlag("--from", "POSITION", "Go on from this position, or `earliest`, once",
+                   source.from),
+          TextFlag("--delete-column", "NAME",
+                   "Delete the rows in which this is true, not 0, or a time", source.delete_column),
+          SwitchFlag("--null-for-unfit",
+                     "Store null for values such as zero dates, in place of failing",
+                     source.null_for_unfit),
+          TextFlag("--password-file", "FILE",
+                   "Holds the password (default: $PARKA_SOURCE_PASSWORD)", source.password_file),
+          SwitchFlag("--continuous", "Keep pulling until SIGTERM or Ctrl-C", source.continuous),
+          {"--poll", "TIME", "The pause between those pulls (default: 10s)",
+           [&source](Value text) { source.poll_seconds = Seconds(text); }},
+      }};
+}
+
+FlagGroup KerberosFlags(Request& request) {
+  const auto store = [&request](const char* key) {
+    return [&request, key](Value text) { request.options.storage[key] = text; };
+  };
+  return {"For Kerberos, in place of the ticket cache",
+          {{"--keytab", "FILE", "Log in with this keytab", store("keytab")},
+           {"--principal", "NAME", "As this principal (default: the keytab's first)",
+            store("principal")}}};
 }
 
 FlagGroup ReadFlags(Request& request) {

@@ -39,6 +39,9 @@ Flag Operands(std::string name, std::string help, Flag::Count count,
 FlagGroup CommonFlags(Request& request);
 FlagGroup ShapeFlags(Request& request);
 FlagGroup InputFlags(Request& request);
+FlagGroup IngestFlags(Request& request);
+FlagGroup KerberosFlags(Request& request);
+Flag OperationFlag(std::string help, Request& request);
 FlagGroup ReadFlags(Request& request);
 Flag VersionFlag(std::string help, Request& request);
 Flag IndexFlag(Request& request);

@@ -19,12 +19,19 @@ using arrow::Status;
 
 std::string LongName(const Flag& flag) { return flag.name.substr(flag.name.find(',') + 1); }
 
+/// A URL may hold a password anywhere after its scheme.
+std::string WithoutSecrets(const std::string& word) {
+  const size_t slashes = word.find("://");
+  return slashes == std::string::npos ? word : word.substr(0, slashes) + "://...";
+}
+
 void Take(const Flag& flag, const std::string& value) {
   try {
     flag.take(value);
   } catch (const std::invalid_argument& wanted) {
-    throw CLI::ValidationError(fmt::format("{} needs {}{}", LongName(flag), wanted.what(),
-                                           value.empty() ? "" : ", not '" + value + "'"));
+    throw CLI::ValidationError(
+        fmt::format("{} needs {}{}", LongName(flag), wanted.what(),
+                    value.empty() ? "" : ", not '" + WithoutSecrets(value) + "'"));
   }
 }
 
@@ -76,7 +83,8 @@ void TakeOperands(const std::vector<std::string>& words, const CommandSpec& spec
     }
   }
   if (word != words.end())
-    throw CLI::ValidationError("unexpected '" + *word + "'; usage: " + UsageLine(spec));
+    throw CLI::ValidationError("unexpected '" + WithoutSecrets(*word) +
+                               "'; usage: " + UsageLine(spec));
 }
 
 Status ParseCommand(const CommandSpec& spec, std::vector<std::string> words, Request& request) {
@@ -109,7 +117,13 @@ Status ParseCommand(const CommandSpec& spec, std::vector<std::string> words, Req
   if (index_tasks > 1) return Status::Invalid("give only one of --index, --check and --drop");
   request.command = spec.command;
   request.name = spec.name;
-  request.write.operation = request.whole_table ? Operation::kOverwriteTable : spec.operation;
+  if (spec.command == Command::kWrite) request.write.operation = spec.operation;
+  if (request.whole_table) {
+    if (request.write.operation != Operation::kOverwritePartitions) {
+      return Status::Invalid("--whole-table needs --operation overwrite");
+    }
+    request.write.operation = Operation::kOverwriteTable;
+  }
   request.write.dry_run = request.dry_run;
   return Status::OK();
 }

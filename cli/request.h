@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "parka/ingest.h"
 #include "parka/options.h"
 
 namespace parka::cli {
@@ -11,6 +12,8 @@ namespace parka::cli {
 enum class Command : uint8_t {
   kPrint,  ///< Help or the version: `text` is all there is to do.
   kWrite,
+  kIngest,
+  kSync,
   kDropPartition,
   kRead,
   kInfo,
@@ -44,6 +47,8 @@ struct Request {
   std::string options_file;
   WriteOptions write;
   FileOptions files;
+  IngestOptions ingest;
+  SyncOptions sync;
   ScanOptions scan;
   std::string out = "-";
   std::string out_format;

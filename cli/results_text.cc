@@ -79,6 +79,7 @@ std::string ToText(const WriteResult& result, bool dry_run) {
   std::string line = fmt::format("Committed {}: {}; {}, {}, {:.2f} s", result.instant, rows,
                                  Counted(result.files_written, "file"),
                                  ByteSize(result.bytes_written), result.seconds);
+  if (!result.position.empty()) line += "; position " + result.position;
   if (result.attempts > 1) line += fmt::format(", {} attempts", result.attempts);
   for (const UpkeepResult& upkeep : result.upkeep) {
     line += (&upkeep == result.upkeep.data() ? "; then " : ", ") + upkeep.action;
@@ -112,6 +113,13 @@ std::string ToText(const UpkeepResult& result, bool dry_run) {
   }
   return fmt::format("{}{}{}: {}\n", text, result.action, dry_run ? " (dry run)" : "",
                      fmt::join(parts, "; "));
+}
+
+std::string ToText(const SyncResult& result) {
+  return fmt::format("Synced {}: {} created, {} altered; {} added, {} dropped\n",
+                     NamesOrNone(result.tables), Counted(result.tables_created, "table"),
+                     result.tables_altered, Counted(result.partitions_added, "partition"),
+                     result.partitions_dropped);
 }
 
 std::string ToText(const TableInfo& info) {

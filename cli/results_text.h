@@ -11,6 +11,7 @@ namespace parka::cli {
 // Results for people to read. Each ends with a line break.
 std::string ToText(const WriteResult& result, bool dry_run);
 std::string ToText(const UpkeepResult& result, bool dry_run);
+std::string ToText(const SyncResult& result);
 std::string ToText(const TableInfo& info);
 std::string ToText(const VerifyResult& result);
 std::string ToText(const std::vector<OptionHelp>& options);

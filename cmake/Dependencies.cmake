@@ -45,3 +45,9 @@ target_link_libraries(parka_dependencies INTERFACE absl::flat_hash_map absl::fla
                       nlohmann_json::nlohmann_json ${PARKA_FMT} Threads::Threads ZLIB::ZLIB
                       pugixml::pugixml)
 add_link_options(LINKER:--as-needed)
+
+# The clients of servers are loaded on first use, so only their headers are needed here.
+find_path(PARKA_MARIADB_INCLUDE mariadb_version.h PATH_SUFFIXES mariadb mysql REQUIRED)
+find_path(PARKA_PQ_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
+target_include_directories(parka_dependencies SYSTEM INTERFACE ${PARKA_MARIADB_INCLUDE}
+                           ${PARKA_PQ_INCLUDE})

@@ -1,6 +1,7 @@
 """Fetches Hudi's jars with Maven, and compiles the small Java programs that drive its client."""
 
 import hashlib
+import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -53,6 +54,14 @@ def _jar(name: str, release: str, group: str = "org.apache.hudi") -> Path:
 def spark_bundle(release: str) -> Path:
     """The jar that adds this Hudi release to Spark 3.5."""
     return _jar("hudi-spark3.5-bundle_2.12", release)
+
+
+def spark_jars(pattern: str = "*") -> list[Path]:
+    """Those of the installed pyspark."""
+    package = importlib.util.find_spec("pyspark")
+    assert package
+    assert package.origin
+    return sorted(Path(package.origin).with_name("jars").glob(f"{pattern}.jar"))
 
 
 def validator_jars() -> list[Path]:

@@ -83,3 +83,17 @@ def table_options(
 def jvm_pid(session: SparkSession) -> int:
     java: Any = session.sparkContext._jvm
     return int(java.java.lang.ProcessHandle.current().pid())
+
+
+def sync_to_hive(session: SparkSession, options: Mapping[str, str]) -> None:
+    """Runs Hudi's own sync tool."""
+    java: Any = session.sparkContext._jvm
+    properties = java.java.util.Properties()
+    for key, value in options.items():
+        properties.setProperty(key, value)
+    settings = java.org.apache.hadoop.conf.Configuration()
+    tool = java.org.apache.hudi.hive.HiveSyncTool(properties, settings)
+    try:
+        tool.syncHoodieTable()
+    finally:
+        tool.close()

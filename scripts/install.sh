@@ -40,6 +40,10 @@ need_build() {
   need libfmt-dev has_header fmt/format.h
   need libgmock-dev has_header gmock/gmock.h
   need libgtest-dev has_header gtest/gtest.h
+  need libkrb5-dev has_header krb5.h
+  need libmariadb-dev has_header mariadb/mysql.h
+  need libpq-dev has_header postgresql/libpq-fe.h
+  need libsasl2-dev has_header sasl/sasl.h
   need libpugixml-dev has_header pugixml.hpp
   need libxxhash-dev has_header xxhash.h
   need nlohmann-json3-dev has_header nlohmann/json.hpp
@@ -56,6 +60,12 @@ need_test() {
   need fish command -v fish
   need g++ command -v g++
   need git command -v git
+  need krb5-admin-server test -x /usr/sbin/kadmin.local
+  need krb5-kdc test -x /usr/sbin/krb5kdc
+  need krb5-user command -v kinit
+  need libsasl2-modules-gssapi-mit compgen -G '/usr/lib*/*/sasl2/libgssapiv2.so'
+  need mariadb-server command -v mariadb-install-db
+  need postgresql compgen -G '/usr/lib/postgresql/*/bin/initdb'
   need openssl command -v openssl
   need python3-dev python3 -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
   need zsh command -v zsh

@@ -2,39 +2,46 @@
 
 import getpass
 import json
-import subprocess
+import secrets
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
+from servers.certificate import PASSWORD, make_certificate
 from servers.java_server import JavaServer, write_site
+from servers.kdc import REALM, Kdc
 from servers.process import free_ports
 
 SERVICE = "lake"
 PAGE_ENTRIES = 40  # Small, so that most tables have a listing of several pages.
-_PASSWORD = "test-only"
 
 
-def _make_certificate(folder: Path) -> Path:
-    """Leaves keys.p12 in `folder`, and returns its certificate, which is for `localhost`."""
-    for arguments in (
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-        " -subj /CN=localhost -addext subjectAltName=DNS:localhost",
-        f"pkcs12 -export -inkey key.pem -in cert.pem -out keys.p12 -passout pass:{_PASSWORD}",
-    ):
-        subprocess.run(["openssl", *arguments.split()], cwd=folder, check=True, capture_output=True)
-    return folder / "cert.pem"
+def _kerberos_settings(kdc: Kdc, folder: Path) -> dict[str, object]:
+    (folder / "cookie.key").write_text(secrets.token_hex())
+    web = "hadoop.http.authentication"
+    return {
+        "hadoop.http.filter.initializers": "org.apache.hadoop.security.AuthenticationFilterInitializer",
+        f"{web}.type": "kerberos",
+        f"{web}.kerberos.principal": f"HTTP/localhost@{REALM}",
+        f"{web}.kerberos.keytab": kdc.keytab,
+        f"{web}.signature.secret.file": folder / "cookie.key",
+        "dfs.namenode.keytab.file": kdc.keytab,
+        "dfs.datanode.keytab.file": kdc.keytab,
+        "dfs.block.access.token.enable": "true",
+        "dfs.permissions.enabled": "false",
+        "ignore.secure.ports.for.testing": "true",
+    }
 
 
 class Hdfs(JavaServer):
     """`client_settings` is what a client's hdfs-site.xml would hold."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, kdc: Kdc | None = None) -> None:
         ports = iter(free_ports(10))
         self.uri = f"hdfs://{SERVICE}"
         self.active = 0
-        self.certificate = _make_certificate(folder)
+        self.certificate = make_certificate(folder)
         self.client_settings = {
             "fs.defaultFS": self.uri,
             "dfs.replication": "1",
@@ -68,15 +75,26 @@ class Hdfs(JavaServer):
         keys = {
             "ssl.server.keystore.location": folder / "keys.p12",
             "ssl.server.keystore.type": "pkcs12",
-            "ssl.server.keystore.password": _PASSWORD,
-            "ssl.server.keystore.keypassword": _PASSWORD,
+            "ssl.server.keystore.password": PASSWORD,
+            "ssl.server.keystore.keypassword": PASSWORD,
         }
+        flags = []
+        if kdc:
+            self.client_settings |= {
+                "hadoop.security.authentication": "kerberos",
+                "hadoop.rpc.protection": "privacy",
+                "dfs.data.transfer.protection": "authentication",
+                "dfs.namenode.kerberos.principal": f"hdfs/localhost@{REALM}",
+                "dfs.datanode.kerberos.principal": f"hdfs/localhost@{REALM}",
+            }
+            own |= _kerberos_settings(kdc, folder)
+            flags.append(f"-Djava.security.krb5.conf={kdc.settings}")
         write_site(folder / "conf" / "hdfs-site.xml", self.client_settings | own)
         write_site(folder / "conf" / "ssl-server.xml", keys)
         # The jars lack these folders, and the HTTP servers insist on them.
         for name in ("hdfs", "datanode", "static"):
             (folder / "conf" / "webapps" / name).mkdir(parents=True)
-        super().__init__("HdfsCluster", folder)
+        super().__init__("HdfsCluster", folder, *flags)
 
     def address(self, kind: str, node: int | None = None) -> str:
         """The `rpc`, `http` or `https` address of a name node, by default the active one."""

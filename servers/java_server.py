@@ -13,10 +13,16 @@ from servers.process import Server
 
 CACHE = paths.CACHE / "servers"
 SOURCES = Path(__file__).resolve().with_name("java")
-PROFILES = {"HBaseCluster": "hbase", "HdfsCluster": "hdfs"}
-HELPERS = {"HBaseCluster": ["KeyValueCodec"]}
+# Each program's profile, and the helpers that it needs beside Orders. Hive 2.3 comes with Spark.
+PROGRAMS = {
+    "HBaseCluster": ("hbase", "KeyValueCodec"),
+    "HdfsCluster": ("hdfs",),
+    "HiveServices": ("hive", "HiveAnswers"),
+    "Metastore2": ("", "HiveAnswers"),
+}
 
-_OPENED = "java.lang java.lang.reflect java.nio java.util java.util.concurrent jdk.internal.misc"
+_OPENED = """java.lang java.lang.reflect java.net java.nio java.util java.util.concurrent
+    java.util.concurrent.atomic jdk.internal.misc"""
 _FLAGS = (
     "-Xmx1g",
     "-Djava.net.preferIPv4Stack=true",
@@ -30,16 +36,26 @@ log4j.appender.out.layout=org.apache.log4j.TTCCLayout
 """
 
 
-def classpath(program: str) -> str:
-    """Fetches the program's jars and compiles it, once."""
-    pom, profile = SOURCES / "pom.xml", PROFILES[program]
+def libraries(profile: str) -> str:
+    """Fetches a profile's jars once, and returns their class path."""
+    if not profile:
+        return ":".join(map(str, jvm.spark_jars()))
+    pom = SOURCES / "pom.xml"
     listing = CACHE / f"{profile}-{jvm.digest(pom)}.classpath"
     if not listing.exists():
         flags = ["-DincludeScope=runtime", f"-Dmdep.outputFile={listing}"]
         jvm.maven("--file", str(pom), f"-P{profile}", "dependency:build-classpath", *flags)
-    path = listing.read_text()
-    for name in (*HELPERS.get(program, ()), program):
-        path = jvm.compile_program(SOURCES / f"{name}.java", path, CACHE)
+    # Hudi's input formats are in its bundle for Spark, which leaves Kryo to Spark.
+    hudi = [jvm.spark_bundle("1.2.0"), *jvm.spark_jars("kryo-*"), *jvm.spark_jars("minlog-*")]
+    return ":".join([listing.read_text(), *map(str, hudi if profile == "hive" else [])])
+
+
+def classpath(program: str) -> str:
+    """Compiles the program once."""
+    profile, *helpers = PROGRAMS[program]
+    path = libraries(profile)
+    for name in ("Orders", *helpers, program):
+        path = jvm.compile_program(SOURCES / f"{name}.java", path, CACHE / program)
     return path
 
 
@@ -77,5 +93,5 @@ class JavaServer(Server):
 
 
 if __name__ == "__main__":
-    for name in PROFILES:
+    for name in PROGRAMS:
         classpath(name)

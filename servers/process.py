@@ -16,6 +16,11 @@ def free_ports(count: int) -> list[int]:
         return [listener.getsockname()[1] for listener in held]
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Server:
     """Runs `command` in the folder of `log`, which takes its output."""
 

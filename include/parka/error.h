@@ -11,7 +11,7 @@ enum class ErrorKind : uint8_t {
   kUsage,        ///< Fix the call: an option, a flag or an instant is wrong.
   kInput,        ///< Fix the rows or the input file.
   kConflict,     ///< Another writer was in the way. Trying again may succeed.
-  kStorage,      ///< The file system failed.
+  kStorage,      ///< The file system or a server failed.
   kUnsupported,  ///< The table uses a feature that Parka cannot keep correct.
   kCorrupt,      ///< A file of the table is damaged or missing.
   kInternal,     ///< A fault in Parka, or memory ran out.

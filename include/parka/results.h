@@ -23,8 +23,17 @@ struct UpkeepResult {
 };
 
 struct PhaseTime {
-  std::string phase;  ///< input, begin, index, write, commit or upkeep.
+  std::string phase;  ///< input, begin, index, write, commit, upkeep or sync.
   double seconds = 0;
+};
+
+/// What registering the table in Hive changed.
+struct SyncResult {
+  std::vector<std::string> tables;  ///< Each as `database.name`.
+  int64_t tables_created = 0;
+  int64_t tables_altered = 0;  ///< In their columns.
+  int64_t partitions_added = 0;
+  int64_t partitions_dropped = 0;
 };
 
 struct WriteResult {
@@ -39,6 +48,8 @@ struct WriteResult {
   double seconds = 0;
   std::vector<PhaseTime> phases;
   std::vector<UpkeepResult> upkeep;  ///< What ran after the commit and had work to do.
+  std::string position;              ///< How far the source has been read, if it has positions.
+  std::string sync_error;            ///< Why Hive does not know of the commit, which stands.
 };
 
 struct TableInfo {

@@ -8,6 +8,7 @@
 #include <arrow/type_fwd.h>
 
 #include "parka/error.h"
+#include "parka/ingest.h"
 #include "parka/options.h"
 #include "parka/results.h"
 
@@ -30,12 +31,18 @@ class Table {
   arrow::Result<WriteResult> WriteFiles(const std::vector<std::string>& paths,
                                         const WriteOptions& options = {},
                                         const FileOptions& files = {}) const;
+  /// Pulls rows from MySQL, MariaDB, PostgreSQL or HiveServer2, by its own URL or a `jdbc:` one.
+  arrow::Result<WriteResult> Ingest(const std::string& url, const IngestOptions& source,
+                                    const WriteOptions& options = {}) const;
   arrow::Result<WriteResult> DropPartitions(const std::vector<std::string>& partitions,
                                             bool dry_run = false) const;
 
   /// The stream reads one snapshot, and may outlive the handle.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Scan(
       const ScanOptions& options = {}) const;
+
+  /// Makes the Hive metastore agree with the table, whatever it has missed.
+  arrow::Result<SyncResult> Sync(const SyncOptions& options = {}) const;
 
   arrow::Result<TableInfo> Info() const;
   arrow::Result<std::vector<TimelineEntry>> Timeline(bool with_archived = false) const;

@@ -13,6 +13,7 @@ from parka._errors import (
 from parka._results import (
     DataFile,
     Fault,
+    SyncResult,
     TableInfo,
     TimelineEntry,
     UpkeepResult,
@@ -32,6 +33,7 @@ __all__ = [
     "ParkaError",
     "Scan",
     "StorageError",
+    "SyncResult",
     "Table",
     "TableInfo",
     "TimelineEntry",

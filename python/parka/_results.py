@@ -45,6 +45,19 @@ class WriteResult(_Result):
     seconds: float
     phases: dict[str, float]
     upkeep: list[UpkeepResult]
+    position: str
+    sync_error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SyncResult(_Result):
+    """What registering the table in Hive changed. `tables` are named as `database.name`."""
+
+    tables: list[str]
+    tables_created: int
+    tables_altered: int
+    partitions_added: int
+    partitions_dropped: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from parka._frames import stream_of
 from parka._handle import Handle
 from parka._results import (
     DataFile,
+    SyncResult,
     TableInfo,
     TimelineEntry,
     UpkeepResult,
@@ -161,6 +162,56 @@ class Table:
             rejects=rejects,
         )
         return WriteResult._of(result)
+
+    def ingest(
+        self,
+        url: str,
+        operation: _Operation = "upsert",
+        *,
+        table: str | None = None,
+        query: str | None = None,
+        incremental_column: str | None = None,
+        limit: int | None = None,
+        look_back: str | int | None = None,
+        from_position: str | int | None = None,
+        delete_column: str | None = None,
+        null_for_unfit: bool = False,
+        password_file: _Path | None = None,
+        continuous: bool = False,
+        poll_seconds: float | None = None,
+        commit_metadata: _Settings = None,
+        dry_run: bool = False,
+    ) -> WriteResult:
+        """Pulls a table or a query from MySQL, MariaDB, PostgreSQL or Hive, as the command does.
+
+        With `continuous`, it goes on until a signal's handler raises, as Ctrl-C does.
+        """
+        result = self._handle.call(
+            "ingest",
+            url=url,
+            operation=operation,
+            table=table,
+            query=query,
+            incremental_column=incremental_column,
+            limit=limit,
+            delete_column=delete_column,
+            null_for_unfit=null_for_unfit,
+            password_file=password_file,
+            continuous=continuous,
+            poll_seconds=poll_seconds,
+            commit_metadata=_as_text(commit_metadata),
+            dry_run=dry_run,
+            **_as_text({"look_back": look_back, "from": from_position}),
+        )
+        return WriteResult._of(result)
+
+    def sync(
+        self, metastore: str | None = None, *, database: str | None = None, name: str | None = None
+    ) -> SyncResult:
+        """Registers the table in the Hive metastore at `thrift://HOST:PORT`, or brings it up to date."""
+        return SyncResult._of(
+            self._handle.call("sync", metastore=metastore, database=database, name=name)
+        )
 
     def drop_partitions(self, partitions: _Names, *, dry_run: bool = False) -> WriteResult:
         """Removes partitions by their paths."""

@@ -1,5 +1,4 @@
 import java.io.File;
-import java.util.Scanner;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.HBaseConfiguration;
 import org.apache.hadoop.hbase.LocalHBaseCluster;
@@ -11,7 +10,7 @@ import org.apache.hadoop.hbase.zookeeper.MiniZooKeeperCluster;
 
 /** Standalone HBase and its REST gateway in one JVM. The orders are `disable T` and `enable T`. */
 public final class HBaseCluster {
-  private static void serve() throws Exception {
+  private static Orders.Handler start() throws Exception {
     Configuration settings = HBaseConfiguration.create();
     MiniZooKeeperCluster zooKeeper = new MiniZooKeeperCluster(settings);
     zooKeeper.addClientPort(settings.getInt("hbase.zookeeper.property.clientPort", 0));
@@ -19,27 +18,16 @@ public final class HBaseCluster {
     new LocalHBaseCluster(settings, 1, 1).startup();
     new RESTServer(settings).run();
     Admin admin = ConnectionFactory.createConnection(settings).getAdmin();
-    Scanner orders = new Scanner(System.in);
-    for (int done = 0; ; done++) {
-      System.out.println("done " + done);
-      if (!orders.hasNext()) {
-        return;
-      }
-      switch (orders.next()) {
-        case "disable" -> admin.disableTable(TableName.valueOf(orders.next()));
-        case "enable" -> admin.enableTable(TableName.valueOf(orders.next()));
+    return (order, words) -> {
+      switch (order) {
+        case "disable" -> admin.disableTable(TableName.valueOf(words.next()));
+        case "enable" -> admin.enableTable(TableName.valueOf(words.next()));
         default -> throw new IllegalArgumentException("unknown order");
       }
-    }
+    };
   }
 
   public static void main(String[] arguments) {
-    try {
-      serve();
-    } catch (Exception error) {
-      error.printStackTrace();
-    } finally {
-      Runtime.getRuntime().halt(0);
-    }
+    Orders.serve(HBaseCluster::start);
   }
 }

@@ -1,6 +1,5 @@
 import java.io.File;
 import java.io.IOException;
-import java.util.Scanner;
 import org.apache.commons.io.FileUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.ha.HAServiceProtocol.RequestSource;
@@ -47,7 +46,7 @@ public final class HdfsCluster {
     }
   }
 
-  private void serve() throws IOException, InterruptedException {
+  private Orders.Handler startAll() throws IOException, InterruptedException {
     DefaultMetricsSystem.setMiniClusterMode(true);
     EditLogFileOutputStream.setShouldSkipFsyncForTesting(true);
     NameNode.format(settingsOf(0));
@@ -56,28 +55,17 @@ public final class HdfsCluster {
     start(1);
     DataNode.createDataNode(null, new HdfsConfiguration());
     activate(0);
-    Scanner orders = new Scanner(System.in);
-    for (int done = 0; ; done++) {
-      System.out.println("done " + done);
-      if (!orders.hasNext()) {
-        return;
-      }
-      switch (orders.next()) {
-        case "activate" -> activate(orders.nextInt());
-        case "start" -> start(orders.nextInt());
-        case "stop" -> stop(orders.nextInt());
+    return (order, words) -> {
+      switch (order) {
+        case "activate" -> activate(words.nextInt());
+        case "start" -> start(words.nextInt());
+        case "stop" -> stop(words.nextInt());
         default -> throw new IllegalArgumentException("unknown order");
       }
-    }
+    };
   }
 
   public static void main(String[] arguments) {
-    try {
-      new HdfsCluster().serve();
-    } catch (IOException | InterruptedException | RuntimeException error) {
-      error.printStackTrace();
-    } finally {
-      Runtime.getRuntime().halt(0);
-    }
+    Orders.serve(new HdfsCluster()::startAll);
   }
 }

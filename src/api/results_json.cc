@@ -17,7 +17,17 @@ Json ToJson(const WriteResult& result) {
           {"attempts", result.attempts},
           {"seconds", result.seconds},
           {"phases", ToJson(result.phases)},
-          {"upkeep", ToJson(result.upkeep)}};
+          {"upkeep", ToJson(result.upkeep)},
+          {"position", result.position},
+          {"sync_error", result.sync_error}};
+}
+
+Json ToJson(const SyncResult& result) {
+  return {{"tables", result.tables},
+          {"tables_created", result.tables_created},
+          {"tables_altered", result.tables_altered},
+          {"partitions_added", result.partitions_added},
+          {"partitions_dropped", result.partitions_dropped}};
 }
 
 Json ToJson(const UpkeepResult& result) {

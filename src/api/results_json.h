@@ -12,6 +12,7 @@ using Json = nlohmann::ordered_json;
 // structs.
 Json ToJson(const WriteResult& result);
 Json ToJson(const UpkeepResult& result);
+Json ToJson(const SyncResult& result);
 Json ToJson(const TableInfo& info);
 Json ToJson(const TimelineEntry& entry);
 Json ToJson(const DataFile& file);

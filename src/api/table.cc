@@ -8,6 +8,8 @@
 #include "api/describe.h"
 #include "api/options.h"
 #include "api/table_access.h"
+#include "catalog/sync.h"
+#include "ingest/ingest.h"
 #include "metadata/lister.h"
 #include "metadata/participant.h"
 #include "metadata/record_source.h"
@@ -19,6 +21,7 @@
 #include "txn/rollback.h"
 #include "upkeep/indexing.h"
 #include "upkeep/upkeep.h"
+#include "write/attempts.h"
 #include "write/hosting.h"
 #include "write/writer.h"
 
@@ -121,8 +124,28 @@ struct Table::State {
     };
     ARROW_ASSIGN_OR_RAISE(WriteResult result, write(table, clear_way));
     result.upkeep = std::move(upkeep);
-    if (!result.instant.empty()) AddDueUpkeep(table, result);
+    if (!result.instant.empty()) {
+      AddDueUpkeep(table, result);
+      AddDueSync(table, result);
+    }
     return result;
+  }
+
+  /// The commit stands whatever happens here too.
+  void AddDueSync(const TableState& before, WriteResult& result) const {
+    if (!before.settings.Flag(Option::kSync)) return;
+    PhaseTimer timer(result);
+    const Status status = Guarded([&]() -> Status {
+      ARROW_ASSIGN_OR_RAISE(const TableState table, ReopenTable(before));
+      return SyncToHive(table, storage, SyncScope::kSinceLastSync).status();
+    });
+    timer.Lap("sync");
+    if (status.ok()) return;
+    result.sync_error = status.message();
+    context.notice(
+        fmt::format("the commit {} stands, but its Hive sync failed, which the next write or "
+                    "`parka sync` makes up for: {}",
+                    result.instant, status.message()));
   }
 
   /// The commit stands whatever happens here.
@@ -143,17 +166,29 @@ struct Table::State {
     result.seconds += elapsed.count();
   }
 
+  Result<WriteResult> WriteTo(TableState opened, Input& input, const WriteOptions& options,
+                              const TaskHost& host = nullptr) const {
+    const bool replaces = options.operation == Operation::kOverwritePartitions ||
+                          options.operation == Operation::kOverwriteTable;
+    return Change(std::move(opened), options.dry_run, replaces,
+                  [&](TableState table, const ClearWay& clear_way) {
+                    return WriteRows(std::move(table), input, options, clear_way, host);
+                  });
+  }
+
   Result<WriteResult> Write(Input& input, const WriteOptions& options,
                             const TaskHost& host = nullptr) const {
     return Guarded([&]() -> Result<WriteResult> {
       ARROW_ASSIGN_OR_RAISE(TableState opened, OpenOrDescribeTable(context, path, given));
-      const bool replaces = options.operation == Operation::kOverwritePartitions ||
-                            options.operation == Operation::kOverwriteTable;
-      return Change(std::move(opened), options.dry_run, replaces,
-                    [&](TableState table, const ClearWay& clear_way) {
-                      return WriteRows(std::move(table), input, options, clear_way, host);
-                    });
+      return WriteTo(std::move(opened), input, options, host);
     });
+  }
+
+  WriteTarget Target() const {
+    return {context, path, given, storage,
+            [this](TableState table, Input& input, const WriteOptions& options) {
+              return WriteTo(std::move(table), input, options);
+            }};
   }
 };
 
@@ -161,7 +196,8 @@ Result<Table> TableAccess::Open(const Context& context, const std::string& root,
                                 const Options& options) {
   if (root.empty()) return BadUsage("the table's path is empty");
   ARROW_ASSIGN_OR_RAISE(Settings given, SettingsOf(options));
-  Table::State state{context, root, std::move(given), StorageOptionsOf(options)};
+  ARROW_ASSIGN_OR_RAISE(StorageOptions storage, ParseStorageOptions(StorageOptionsOf(options)));
+  Table::State state{context, root, std::move(given), std::move(storage)};
   state.context.participant = meta::Participant();
   state.context.indexes =
       std::make_shared<IndexSources>(IndexSources{meta::RecordSource(), options.custom_index});
@@ -198,6 +234,22 @@ Result<WriteResult> Table::WriteFiles(const std::vector<std::string>& paths,
   ARROW_ASSIGN_OR_RAISE(WriteResult result, state_->Write(*input, options));
   if (input->rejects() != nullptr) result.rows_rejected = input->rejects()->count();
   return result;
+}
+
+Result<WriteResult> Table::Ingest(const std::string& url, const IngestOptions& source,
+                                  const WriteOptions& options) const {
+  return Guarded([&] { return parka::Ingest(state_->Target(), url, source, options); });
+}
+
+Result<SyncResult> Table::Sync(const SyncOptions& options) const {
+  return state_->Read([&](TableState table) {
+    for (const auto& [option, value] : {std::pair(Option::kSyncMetastore, options.metastore),
+                                        {Option::kSyncDatabase, options.database},
+                                        {Option::kSyncName, options.name}}) {
+      if (!value.empty()) table.settings.Put(option, value);
+    }
+    return SyncToHive(table, state_->storage, SyncScope::kEverything);
+  });
 }
 
 Result<WriteResult> Table::DropPartitions(const std::vector<std::string>& partitions,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -63,6 +64,16 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || end != text.end()) return std::nullopt;
   return value;
+}
+
+std::optional<double> ParseSeconds(std::string_view text) {
+  static const std::map<std::string, double> kUnits = {
+      {"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86'400}};
+  double number = -1;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  const auto unit = kUnits.find(Lower(Trim(text.substr(end - text.data()))));
+  if (unit == kUnits.end() || !(number >= 0 && number < 1e9)) return std::nullopt;
+  return number * unit->second;
 }
 
 std::string JoinPath(std::string_view first, std::string_view second) {

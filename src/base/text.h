@@ -21,6 +21,9 @@ std::string Upper(std::string_view text);
 /// The whole text as a decimal integer, or nothing.
 std::optional<int64_t> ParseInteger(std::string_view text);
 
+/// Seconds for `90`, `500ms`, `10s`, `5m`, `2h` or `1d`.
+std::optional<double> ParseSeconds(std::string_view text);
+
 /// `a/b`, or the other one if either is empty.
 std::string JoinPath(std::string_view first, std::string_view second);
 /// What stands before and after the last slash.

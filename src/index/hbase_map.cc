@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "format/base64.h"
 #include "index/key_maps.h"
-#include "storage/http.h"
-#include "storage/retry.h"
+#include "net/http.h"
+#include "net/retry.h"
 
 namespace parka {
 namespace {

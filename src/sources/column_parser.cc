@@ -76,6 +76,10 @@ Result<ColumnParser> ColumnParser::Make(const TypePtr& type, const Spelling& spe
   return ColumnParser(type, std::move(builder), spelling);
 }
 
+ColumnParser ColumnParser::Over(arrow::ArrayBuilder& builder, const Spelling& spelling) {
+  return {builder.type(), {std::shared_ptr<void>(), &builder}, spelling};
+}
+
 ColumnParser::ColumnParser(TypePtr type, std::shared_ptr<arrow::ArrayBuilder> builder,
                            const Spelling& spelling)
     : type_(std::move(type)), builder_(std::move(builder)), spelling_(spelling) {

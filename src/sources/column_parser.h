@@ -31,6 +31,8 @@ bool IsNullWord(std::string_view text);
 class ColumnParser {
  public:
   static Result<ColumnParser> Make(const TypePtr& type, const Spelling& spelling);
+  /// Appends to `builder`, which must outlive it.
+  static ColumnParser Over(arrow::ArrayBuilder& builder, const Spelling& spelling);
 
   Status AppendNull();
   /// A string column takes any text as it is. In the others, blanks and null words are null, bytes

@@ -17,8 +17,8 @@
 #include <arrow/util/uri.h>
 
 #include "base/text.h"
+#include "net/url.h"
 #include "storage/place.h"
-#include "storage/url.h"
 
 namespace parka {
 namespace {

@@ -3,10 +3,10 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "net/url.h"
 #include "storage/hdfs/cluster.h"
 #include "storage/s3/bucket.h"
 #include "storage/storage_options.h"
-#include "storage/url.h"
 
 namespace parka {
 namespace {

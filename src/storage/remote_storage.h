@@ -4,8 +4,8 @@
 #include <string>
 
 #include "base/workers.h"
-#include "storage/http.h"
-#include "storage/retry.h"
+#include "net/http.h"
+#include "net/retry.h"
 #include "storage/storage.h"
 #include "storage/storage_options.h"
 

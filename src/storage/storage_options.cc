@@ -36,7 +36,10 @@ constexpr auto kStorageKeys = std::to_array<StorageKey>({
     {"timeout_seconds", ""},
     {"single_writer", ""},
     {"hadoop_conf_dir", ""},
+    {"hive_conf_dir", ""},
     {"user", ""},
+    {"keytab", ""},
+    {"principal", ""},
 });
 
 /// What tunes other clients, and means nothing to Parka.
@@ -51,9 +54,10 @@ std::string_view WithoutSparkPrefix(std::string_view key) {
   return key.starts_with(kPrefix) ? key.substr(kPrefix.size()) : key;
 }
 
-/// A key of core-site.xml or hdfs-site.xml. Many hold a name service's name, so all are taken.
+/// A key of Hadoop's or Hive's site files. Many hold a name service's name, so all are taken.
 bool IsSiteKey(std::string_view key) {
-  return key == "fs.defaultFS" || key.starts_with("dfs.") || key.starts_with("hadoop.");
+  return key == "fs.defaultFS" || key.starts_with("dfs.") || key.starts_with("hadoop.") ||
+         key.starts_with("hive.") || key.starts_with("metastore.");
 }
 
 /// From each spelling to the main one, which is empty for a key that is ignored.

@@ -4,8 +4,17 @@
 #include <vector>
 
 #include "table/conform.h"
+#include "table/table_state.h"
 
 namespace parka {
+
+/// An input's batch may end in an int8 column of this name, which holds a RowChange for each row.
+inline constexpr const char* kChangeColumn = "_parka_change";
+enum class RowChange : int8_t {
+  kWrite,
+  kDelete,          ///< It needs its key and partition. With no ordering value, it always wins.
+  kDeleteAnywhere,  ///< The same, in whichever partition has the key.
+};
 
 /// What a reader of untyped text needs to know of the table.
 struct InputHints {
@@ -36,6 +45,10 @@ class Input {
   virtual Result<InputBatch> Next() = 0;
   /// Null if a bad row is to fail the write.
   virtual Rejects* rejects() { return nullptr; }
+  /// What the commit is to record of the input. Called after its last batch.
+  virtual Properties CommitRecord() const { return {}; }
+  /// Conflict if the table has changed so that these rows must not be committed, now or ever.
+  virtual Status CheckStillWanted(const TableState& /*now*/) const { return Status::OK(); }
 };
 
 }  // namespace parka

@@ -103,6 +103,23 @@ enum class Option : uint8_t {
   kClusteringGroupBytes,
   kClusteringMaxGroups,
   kClusteringSortColumns,
+  kSync,
+  kSyncMetastore,
+  kSyncDatabase,
+  kSyncName,
+  kSyncCreateDatabase,
+  kSyncManaged,
+  kSyncPartitionFields,
+  kSyncExtractor,
+  kSyncTimestamps,
+  kSyncViews,
+  kSyncSkipRoSuffix,
+  kSyncPlainName,
+  kSyncOmitMeta,
+  kSyncForSpark,
+  kSyncTableProperties,
+  kSyncSerdeProperties,
+  kSyncBatch,
 };
 
 enum class OptionType : uint8_t { kText, kBoolean, kCount, kRate, kFactor, kChoice };

@@ -34,7 +34,8 @@ int64_t LeastCount(Option option) {
   constexpr Option kPositive[] = {
       kMaxFileSize,       kHeartbeatMillis,      kHeartbeatMisses,      kCommitsRetained,
       kVersionsRetained,  kKeepMinCommits,       kKeepMaxCommits,       kCompactionCommits,
-      kClusteringCommits, kClusteringTargetSize, kClusteringGroupBytes, kClusteringMaxGroups};
+      kClusteringCommits, kClusteringTargetSize, kClusteringGroupBytes, kClusteringMaxGroups,
+      kSyncBatch};
   return std::ranges::count(kPositive, option);
 }
 

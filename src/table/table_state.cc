@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "storage/url.h"
+#include "net/url.h"
 #include "table/feature_gate.h"
 #include "table/hoodie_properties.h"
 #include "table/key_settings.h"

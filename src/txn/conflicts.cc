@@ -160,6 +160,9 @@ Status CheckGroundUnchanged(const CommitAttempt& attempt) {
 
 Status CheckWriteConflicts(const CommitAttempt& attempt) {
   ARROW_RETURN_NOT_OK(CheckNoRivalArchived(attempt));
+  if (attempt.assumptions.still_holds) {
+    ARROW_RETURN_NOT_OK(attempt.assumptions.still_holds(attempt.now));
+  }
   const GroupSet ours = GroupsOf(attempt.metadata);
   for (const Instant& rival : attempt.now.timeline.instants()) {
     if (!rival.writes_data() || rival.time == attempt.instant.time) continue;

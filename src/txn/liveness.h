@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/pulse.h"
 #include "table/table_state.h"
-#include "txn/pulse.h"
 
 namespace parka {
 

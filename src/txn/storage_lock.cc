@@ -7,8 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/pulse.h"
 #include "txn/lock_wait.h"
-#include "txn/pulse.h"
 
 namespace parka {
 namespace {

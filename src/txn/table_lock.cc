@@ -7,14 +7,14 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/pulse.h"
 #include "base/text.h"
+#include "net/url.h"
 #include "storage/files.h"
-#include "storage/url.h"
 #include "table/feature_gate.h"
 #include "txn/liveness.h"
 #include "txn/lock_wait.h"
 #include "txn/participant.h"
-#include "txn/pulse.h"
 #include "txn/storage_lock.h"
 
 namespace parka {

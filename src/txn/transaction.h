@@ -18,6 +18,8 @@ struct Assumptions {
   /// No other commit has changed these partitions, or with `whole_table` any.
   std::set<std::string> unchanged_partitions;
   bool whole_table = false;
+  /// Whatever else must hold of the table under the lock. May be null.
+  std::function<Status(const TableState& now)> still_holds;
 };
 
 struct BeginOptions {

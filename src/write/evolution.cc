@@ -160,7 +160,11 @@ Result<InputBatch> Evolution::Next() {
   ARROW_RETURN_NOT_OK(CheckColumns(batch));
   // One file may lack what another adds, whatever the option says: no stored value is at stake.
   if (!null_for_missing_ && !CompareColumns(*after_.data, *batch.rows->schema()).missing.empty()) {
-    ARROW_ASSIGN_OR_RAISE(batch.rows, ConformInput(batch, after_.data, {.null_for_missing = true}));
+    arrow::FieldVector fields = after_.data->fields();
+    if (auto changes = batch.rows->schema()->GetFieldByName(kChangeColumn))
+      fields.push_back(changes);
+    ARROW_ASSIGN_OR_RAISE(batch.rows,
+                          ConformInput(batch, arrow::schema(fields), {.null_for_missing = true}));
   }
   return batch;
 }

@@ -16,6 +16,22 @@ void DropDeletes(Intake& intake) {
   }
 }
 
+Status SpreadUnplaced(const TableState& table, Intake& intake) {
+  if (intake.unplaced.empty()) return Status::OK();
+  if (table.exists) {
+    ARROW_ASSIGN_OR_RAISE(const TableState now, ReopenTable(table));
+    ARROW_ASSIGN_OR_RAISE(const FileView view, FileView::Load(now));
+    ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> stored, view.Partitions());
+    for (const std::string& path : stored) intake.partitions[path];
+  }
+  for (auto& [path, rows] : intake.partitions) {
+    rows.insert(rows.end(), intake.unplaced.begin(), intake.unplaced.end());
+    std::ranges::sort(rows);
+  }
+  intake.unplaced.clear();
+  return Status::OK();
+}
+
 Status SortByKey(Workers& workers, Intake& intake) {
   const std::vector<std::vector<RowRef>*> partitions = intake.RowLists();
   return workers.ForEach(partitions.size(), [&](size_t i) {
@@ -43,6 +59,10 @@ Result<uint32_t> Intake::Add(const KeyedBatch& keyed, bool with_deletes) {
   const std::vector<ChangeKind> kinds = KindsFromArray(*keyed.rows->column(kSpooledKind));
   for (uint32_t row = 0; row < kinds.size(); ++row) {
     if (!with_deletes && IsDelete(kinds[row])) continue;
+    if (std::ranges::binary_search(keyed.unplaced, row)) {
+      unplaced.push_back({number, row});
+      continue;
+    }
     lists[partition_of_row.empty() ? 0 : partition_of_row[row]]->push_back({number, row});
   }
   return number;
@@ -60,6 +80,7 @@ Result<Intake> TakeIn(const TaskContext& context, KeyedInput& input, Operation o
       bytes += BytesOf(*batch.rows);
     }
   }
+  ARROW_RETURN_NOT_OK(SpreadUnplaced(context.table, intake));
 
   const bool has_keys = !settings.List(Option::kKeyFields).empty();
   if (has_keys && (MergesByKey(context.table, input.index(), operation) ||

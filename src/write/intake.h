@@ -15,6 +15,7 @@ namespace parka {
 struct Intake {
   std::shared_ptr<Spool> spool;                           ///< With the columns of SpooledSchema.
   std::map<std::string, std::vector<RowRef>> partitions;  ///< The rows of each, in order.
+  std::vector<RowRef> unplaced;  ///< Deletes that are yet to join every partition.
 
   /// The rows of each partition, for loops that run side by side.
   std::vector<std::vector<RowRef>*> RowLists();

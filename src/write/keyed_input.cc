@@ -8,6 +8,21 @@
 #include "table/key_settings.h"
 
 namespace parka {
+namespace {
+
+/// Null if the rows have no such column.
+Result<std::shared_ptr<arrow::Int8Array>> SplitOffChanges(InputBatch& input) {
+  const int at = input.rows->schema()->GetFieldIndex(kChangeColumn);
+  if (at < 0) return nullptr;
+  const ArrayPtr column = input.rows->column(at);
+  if (column->type_id() != arrow::Type::INT8 || column->null_count() > 0) {
+    return BadInput("{}: the column name {} is Parka's own", input.origin, kChangeColumn);
+  }
+  ARROW_ASSIGN_OR_RAISE(input.rows, input.rows->RemoveColumn(at));
+  return std::static_pointer_cast<arrow::Int8Array>(column);
+}
+
+}  // namespace
 
 Result<KeyedInput> KeyedInput::Make(const TaskContext& context, Input& input, Operation operation,
                                     Rejects* rejects) {
@@ -15,6 +30,9 @@ Result<KeyedInput> KeyedInput::Make(const TaskContext& context, Input& input, Op
   keyed.rejects_ = rejects;
   ARROW_ASSIGN_OR_RAISE(keyed.index_, IndexKindOf(context.table));
   keyed.spooled_ = SpooledSchema(context.schema);
+  arrow::FieldVector fields = context.schema.data->fields();
+  for (auto& field : fields) field = field->WithNullable(true);
+  keyed.nullable_ = arrow::schema(fields);
   keyed.deleting_ = operation == Operation::kDelete;
   Settings settings = context.table.settings;
   if (keyed.deleting_ && IsGlobal(keyed.index_)) {  // The key alone finds the row.
@@ -25,10 +43,10 @@ Result<KeyedInput> KeyedInput::Make(const TaskContext& context, Input& input, Op
   return keyed;
 }
 
-Result<BatchPtr> KeyedInput::Conform(const InputBatch& input) const {
+Result<BatchPtr> KeyedInput::Conform(const InputBatch& input, const SchemaPtr& target) const {
   if (!deleting_) {
     return ConformInput(
-        input, context_.schema.data,
+        input, target,
         {.null_for_missing = context_.table.settings.Flag(Option::kNullForMissingColumns)});
   }
   const std::vector<std::string> names = generator_->columns();
@@ -38,15 +56,50 @@ Result<BatchPtr> KeyedInput::Conform(const InputBatch& input) const {
   return ConformInput(input, arrow::schema(fields), {.ignore_unknown = true});
 }
 
+Result<std::vector<ChangeKind>> KeyedInput::ClassifyChanges(const InputBatch& input,
+                                                            const arrow::Int8Array& changes,
+                                                            const arrow::StringArray* keys) const {
+  ARROW_ASSIGN_OR_RAISE(std::vector<ChangeKind> kinds, context_.rule.ClassifyLogged(*input.rows));
+  ARROW_ASSIGN_OR_RAISE(const auto ordering, context_.rule.OrderingValues(*input.rows));
+  const auto is_unordered = [&](int64_t row) {
+    return std::ranges::any_of(ordering, [&](const ArrayPtr& each) { return each->IsNull(row); });
+  };
+  arrow::ArrayVector needed = ordering;
+  for (int i = 0; i < input.rows->num_columns(); ++i) {
+    if (!context_.schema.data->field(i)->nullable()) needed.push_back(input.rows->column(i));
+  }
+  for (int64_t row = 0; row < changes.length(); ++row) {
+    if (static_cast<RowChange>(changes.Value(row)) != RowChange::kWrite) {
+      kinds[row] = is_unordered(row) ? ChangeKind::kDeleteAlways : ChangeKind::kDelete;
+    } else if (std::ranges::any_of(needed,
+                                   [&](const ArrayPtr& each) { return each->IsNull(row); })) {
+      const InputBatch one{input.rows->Slice(row, 1), input.origin, input.first_row + row};
+      ARROW_RETURN_NOT_OK(Conform(one, context_.schema.data));
+      const ArrayPtr key = keys == nullptr ? nullptr : keys->Slice(row, 1);
+      ARROW_RETURN_NOT_OK(
+          context_.rule.Classify(one, static_cast<const arrow::StringArray*>(key.get())));
+    }
+  }
+  return kinds;
+}
+
 Result<KeyedBatch> KeyedInput::Key(InputBatch input) const {
-  ARROW_ASSIGN_OR_RAISE(input.rows, Conform(input));
+  ARROW_ASSIGN_OR_RAISE(const auto changes, SplitOffChanges(input));
+  ARROW_ASSIGN_OR_RAISE(input.rows, Conform(input, changes ? nullable_ : context_.schema.data));
   const int64_t rows = input.rows->num_rows();
   ARROW_ASSIGN_OR_RAISE(RowKeys keys, generator_->Generate(input));
   std::vector<ChangeKind> kinds;
   if (deleting_) {
     kinds.assign(rows, ChangeKind::kDeleteAlways);
-  } else {
+  } else if (changes == nullptr) {
     ARROW_ASSIGN_OR_RAISE(kinds, context_.rule.Classify(input, keys.keys.get()));
+  } else {
+    ARROW_ASSIGN_OR_RAISE(kinds, ClassifyChanges(input, *changes, keys.keys.get()));
+  }
+  std::vector<uint32_t> unplaced;
+  for (uint32_t row = 0; changes != nullptr && !IsGlobal(index_) && row < rows; ++row) {
+    if (static_cast<RowChange>(changes->Value(row)) == RowChange::kDeleteAnywhere)
+      unplaced.push_back(row);
   }
   arrow::ArrayVector columns = {keys.keys, KindsToArray(kinds)};
   if (keys.keys == nullptr) {
@@ -57,7 +110,8 @@ Result<KeyedBatch> KeyedInput::Key(InputBatch input) const {
     if (column != nullptr) continue;
     ARROW_ASSIGN_OR_RAISE(column, arrow::MakeArrayOfNull(field->type(), rows));
   }
-  return KeyedBatch{arrow::RecordBatch::Make(spooled_, rows, std::move(columns)), std::move(keys)};
+  return KeyedBatch{arrow::RecordBatch::Make(spooled_, rows, std::move(columns)), std::move(keys),
+                    std::move(unplaced)};
 }
 
 Status KeyedInput::Sift(const InputBatch& input, const Status& problem,
@@ -66,8 +120,8 @@ Status KeyedInput::Sift(const InputBatch& input, const Status& problem,
   const int64_t rows = input.rows->num_rows();
   if (rows == 1) {
     // A fault of the columns is not the row's.
-    return Conform({input.rows->Slice(0, 0), input.origin}).ok() ? rejects_->Add(input, problem)
-                                                                 : problem;
+    return Key({input.rows->Slice(0, 0), input.origin}).ok() ? rejects_->Add(input, problem)
+                                                             : problem;
   }
   for (const auto& [from, count] : {std::pair<int64_t, int64_t>(0, rows / 2), {rows / 2, rows}}) {
     const InputBatch half{input.rows->Slice(from, count), input.origin, input.first_row + from};

@@ -14,6 +14,7 @@ namespace parka {
 struct KeyedBatch {
   BatchPtr rows;  ///< With the columns of SpooledSchema.
   RowKeys keys;
+  std::vector<uint32_t> unplaced;  ///< The deletes that hold for every partition.
 };
 
 /// An opened input, cast to the table's schema and given its keys and partitions.
@@ -31,7 +32,11 @@ class KeyedInput {
  private:
   KeyedInput(const TaskContext& context, Input& input) : context_(context), input_(input) {}
 
-  Result<BatchPtr> Conform(const InputBatch& input) const;
+  Result<BatchPtr> Conform(const InputBatch& input, const SchemaPtr& target) const;
+  /// For rows among which `changes` marks deletes, which may lack values that the others need.
+  Result<std::vector<ChangeKind>> ClassifyChanges(const InputBatch& input,
+                                                  const arrow::Int8Array& changes,
+                                                  const arrow::StringArray* keys) const;
   Result<KeyedBatch> Key(InputBatch input) const;
   /// Keys what it can of rows that failed with `problem`, and rejects the others.
   Status Sift(const InputBatch& input, const Status& problem, std::vector<KeyedBatch>& keyed) const;
@@ -40,6 +45,7 @@ class KeyedInput {
   Input& input_;
   std::shared_ptr<const KeyGenerator> generator_;
   SchemaPtr spooled_;
+  SchemaPtr nullable_;  // The table's columns, with none required.
   Rejects* rejects_ = nullptr;
   int64_t rows_taken_ = 0;
   IndexKind index_ = IndexKind::kBloom;

@@ -88,8 +88,11 @@ Result<std::optional<TableSchema>> OpenInput(TableState& table, Input& input, Op
   for (std::string& field : PartitionFieldNames(table.settings)) {
     hints.identity_fields.push_back(std::move(field));
   }
-  ARROW_ASSIGN_OR_RAISE(const SchemaPtr offered, input.Open(hints));
+  ARROW_ASSIGN_OR_RAISE(SchemaPtr offered, input.Open(hints));
   if (offered == nullptr || operation == Operation::kDelete) return schema;
+  if (const int changes = offered->GetFieldIndex(kChangeColumn); changes >= 0) {
+    ARROW_ASSIGN_OR_RAISE(offered, offered->RemoveField(changes));
+  }
   if (schema) {
     ARROW_ASSIGN_OR_RAISE(evolution, Evolution::Plan(table, *schema, *offered, input));
     return evolution ? std::optional(evolution->after()) : schema;
@@ -185,7 +188,10 @@ Result<WriteResult> WriteRows(TableState table, Input& input, const WriteOptions
     return result;
   }
   const bool empties_table = operation == Operation::kOverwriteTable && table.exists;
-  if (intake.partitions.empty() && options.commit_metadata.empty() && !empties_table) return result;
+  if (intake.partitions.empty() && options.commit_metadata.empty() && !empties_table &&
+      input.CommitRecord().empty()) {
+    return result;
+  }
 
   const bool streams = !keyed.ended();
   bool streamed = false;
@@ -195,22 +201,28 @@ Result<WriteResult> WriteRows(TableState table, Input& input, const WriteOptions
     if (streams) {
       if (std::exchange(streamed, true)) return Conflict("another writer interrupted the load");
       ARROW_ASSIGN_OR_RAISE(draft.metadata.stats, StreamLoad(context, instant, keyed, intake));
-      timer.Lap("write");
-      return draft;
+    } else {
+      ARROW_RETURN_NOT_OK(AddOverwritten(context, intake, operation, instant, draft));
+      ARROW_ASSIGN_OR_RAISE(Route route, RouteRows(context, intake, operation, instant));
+      if (!Overwrites(operation)) draft.assumptions = std::move(route.assumptions);
+      timer.Lap("index");
+      ARROW_ASSIGN_OR_RAISE(draft.metadata.stats, RunRoute(context, route, host));
     }
-    ARROW_RETURN_NOT_OK(AddOverwritten(context, intake, operation, instant, draft));
-    ARROW_ASSIGN_OR_RAISE(Route route, RouteRows(context, intake, operation, instant));
-    if (!Overwrites(operation)) draft.assumptions = std::move(route.assumptions);
-    timer.Lap("index");
-    ARROW_ASSIGN_OR_RAISE(draft.metadata.stats, RunRoute(context, route, host));
     timer.Lap("write");
+    for (auto& [key, value] : input.CommitRecord()) draft.metadata.extra[key] = value;
+    draft.assumptions.still_holds = std::bind_front(&Input::CheckStillWanted, &input);
     return draft;
+  };
+  const ClearWay before_retry = [&]() -> Status {
+    ARROW_ASSIGN_OR_RAISE(const TableState now, ReopenTable(table));
+    ARROW_RETURN_NOT_OK(input.CheckStillWanted(now));
+    return clear_way();
   };
   const Action action = Overwrites(operation)                   ? Action::kReplaceCommit
                         : table.type == TableType::kMergeOnRead ? Action::kDeltaCommit
                                                                 : Action::kCommit;
-  const Status status = CommitWithRetries(table, *schema, action, attempt, clear_way, timer, result,
-                                          evolution ? &evolution->before() : nullptr);
+  const Status status = CommitWithRetries(table, *schema, action, attempt, before_retry, timer,
+                                          result, evolution ? &evolution->before() : nullptr);
   if (!status.ok() && streamed && !table.exists) RemoveUnusedTable(table, intake);
   ARROW_RETURN_NOT_OK(status);
   if (evolution && !result.instant.empty()) evolution->Announce(table.context, /*dry_run=*/false);

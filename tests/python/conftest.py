@@ -1,9 +1,14 @@
+import importlib
+import sys
+import zipfile
+
 import pytest
 
 from harness.command import Parka
 from harness.formats import JAVA_RELEASE
 from harness.shared_table import SharedTable
 from harness.sides import JavaSide, ParkaSide, SparkSide
+from real_hudi.paths import PARKA
 from real_hudi.spark_process import SparkProcess
 from real_hudi.version5 import Version5Client
 
@@ -48,3 +53,24 @@ def new_table(parka, hudi_process, form):
 @pytest.fixture
 def table(new_table):
     return new_table()
+
+
+@pytest.fixture(scope="session")
+def wheel():
+    """What `make wheel` built."""
+    [file] = (PARKA.parents[1] / "wheel").glob("parka-*.whl")
+    return file
+
+
+@pytest.fixture(scope="session")
+def unpacked(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    zipfile.ZipFile(wheel).extractall(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pk(unpacked):
+    """The package, in this process and so beside its pyarrow."""
+    sys.path.insert(0, str(unpacked))
+    return importlib.import_module("parka")

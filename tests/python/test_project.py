@@ -8,7 +8,7 @@ import sys
 import pyarrow as pa
 import pytest
 
-from bench.run import PARTS
+from bench.run import ON_SERVERS, PARTS
 from harness.examples import PAGES, blocks
 from real_hudi.paths import PARKA, ROOT
 
@@ -19,9 +19,8 @@ def includes(file):
 
 
 def test_a_folder_includes_only_those_before_it():
-    order = re.search(r"set\(PARKA_FOLDERS (.+)\)", (ROOT / "CMakeLists.txt").read_text())[
-        1
-    ].split()
+    cmake = (ROOT / "CMakeLists.txt").read_text()
+    order = re.search(r"set\(PARKA_FOLDERS ([^)]+)\)", cmake)[1].split()
     assert sorted(order) == sorted(folder.name for folder in (ROOT / "src").iterdir())
     forbidden = {ROOT / "src" / name: order[place + 1 :] for place, name in enumerate(order)}
     forbidden |= {ROOT / "include": order, ROOT / "cli": order}
@@ -93,7 +92,7 @@ def test_the_demo_runs(tmp_path):
 
 def test_the_benchmark_runs_and_checks_its_rows(tmp_path):
     small = ["--rows=20000", "--commits=1", "--rounds=1", "--small-commits=60", "--peers=delta"]
-    small += ["--index-rows=20000", "--only=" + ",".join(part for part in PARTS if part != "s3")]
+    small += ["--index-rows=20000", "--only=" + ",".join(part for part in PARTS if part not in ON_SERVERS)]
     command = [sys.executable, "-m", "bench.run", *small]
     environment = os.environ | {"PARKA_CACHE": str(tmp_path)}
     report = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)

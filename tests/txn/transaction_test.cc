@@ -3,7 +3,7 @@
 
 #include <condition_variable>
 
-#include "txn/pulse.h"
+#include "base/pulse.h"
 #include "txn/table_fixture.h"
 #include "txn/table_lock.h"
 

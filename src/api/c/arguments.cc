@@ -79,6 +79,22 @@ FileOptions Arguments::TakeFileOptions() {
   return options;
 }
 
+IngestOptions Arguments::TakeIngestOptions() {
+  IngestOptions options;
+  Take("table", options.table);
+  Take("query", options.query);
+  Take("incremental_column", options.incremental_column);
+  Take("limit", options.limit);
+  Take("look_back", options.look_back);
+  Take("from", options.from);
+  Take("delete_column", options.delete_column);
+  Take("null_for_unfit", options.null_for_unfit);
+  Take("password_file", options.password_file);
+  Take("continuous", options.continuous);
+  Take("poll_seconds", options.poll_seconds);
+  return options;
+}
+
 ScanOptions Arguments::TakeScanOptions() {
   ScanOptions options;
   Take("columns", options.columns);

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
+#include "parka/ingest.h"
 #include "parka/options.h"
 
 namespace parka::c {
@@ -36,6 +37,7 @@ class Arguments {
   Options TakeOptions();
   WriteOptions TakeWriteOptions();
   FileOptions TakeFileOptions();
+  IngestOptions TakeIngestOptions();
   ScanOptions TakeScanOptions();
 
   /// Fails if a member was wrong, or was not taken.

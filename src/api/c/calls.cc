@@ -36,11 +36,33 @@ Result<Json> CallWriteFiles(const Table& table, Arguments& arguments) {
   return ToJson(result);
 }
 
+Result<Json> CallIngest(const Table& table, Arguments& arguments) {
+  std::string url;
+  arguments.Take("url", url);
+  const IngestOptions source = arguments.TakeIngestOptions();
+  const WriteOptions options = arguments.TakeWriteOptions();
+  ARROW_RETURN_NOT_OK(arguments.Check());
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result, table.Ingest(url, source, options));
+  return ToJson(result);
+}
+
+Result<Json> CallSync(const Table& table, Arguments& arguments) {
+  SyncOptions options;
+  arguments.Take("metastore", options.metastore);
+  arguments.Take("database", options.database);
+  arguments.Take("name", options.name);
+  ARROW_RETURN_NOT_OK(arguments.Check());
+  ARROW_ASSIGN_OR_RAISE(const SyncResult result, table.Sync(options));
+  return ToJson(result);
+}
+
 }  // namespace
 
 Result<Json> CallByName(const Table& table, const std::string& name, Arguments& arguments) {
   static const std::map<std::string, NamedCall> kCalls = {
       {"write_files", CallWriteFiles},
+      {"ingest", CallIngest},
+      {"sync", CallSync},
       {"drop_partitions", Method(&Table::DropPartitions, "partitions", "dry_run")},
       {"info", Method(&Table::Info)},
       {"timeline", Method(&Table::Timeline, "with_archived")},

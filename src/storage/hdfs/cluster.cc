@@ -8,6 +8,7 @@
 #include "base/id_source.h"
 #include "base/text.h"
 #include "storage/files.h"
+#include "storage/hadoop_settings.h"
 #include "storage/hdfs/web_client.h"
 #include "storage/remote_file.h"
 
@@ -231,7 +232,9 @@ class Cluster final : public RemoteStorage {
 Result<Place> OpenCluster(Url url, const StorageOptions& options) {
   ARROW_ASSIGN_OR_RAISE(Site site, ReadSite(url.authority, options));
   ARROW_ASSIGN_OR_RAISE(Connection connection, Connection::Of(options));
-  connection.http.negotiate = site.user.empty();
+  if (site.user.empty()) {
+    ARROW_ASSIGN_OR_RAISE(connection.http.kerberos, OpenKerberosLogin(options));
+  }
   ARROW_ASSIGN_OR_RAISE(auto http, MakeHttpClient(connection.http));
   url.authority = site.authority;
   auto client =

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "net/url.h"
 #include "storage/place.h"
 #include "storage/storage_options.h"
-#include "storage/url.h"
 
 namespace parka::hdfs {
 

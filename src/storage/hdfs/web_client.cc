@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "storage/url.h"
+#include "net/url.h"
 
 namespace parka::hdfs {
 namespace {
@@ -34,7 +34,10 @@ bool IsNotActive(const Reply& reply) {
 
 Status Reply::Failure(std::string_view verb, const std::string& path) const {
   if (status == 401) {
-    return StorageFailure("cannot {} {}: the name node asks for a Kerberos ticket", verb, path);
+    return StorageFailure(
+        "cannot {} {}: the name node asks for Kerberos; check hadoop.security.authentication, and "
+        "that it has the principal HTTP/ITS-HOST",
+        verb, path);
   }
   return StorageFailure("cannot {} {}: {}", verb, path,
                         message.empty() ? fmt::format("{} {}", status, exception) : message);

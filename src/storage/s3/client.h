@@ -5,9 +5,9 @@
 #include <mutex>
 #include <string>
 
+#include "net/url.h"
 #include "storage/remote_storage.h"
 #include "storage/s3/credentials.h"
-#include "storage/url.h"
 
 namespace parka::s3 {
 

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "storage/retry.h"
-#include "storage/url.h"
+#include "net/retry.h"
+#include "net/url.h"
 
 namespace parka::s3 {
 namespace {

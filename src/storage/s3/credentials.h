@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "storage/http.h"
+#include "net/http.h"
 #include "storage/storage_options.h"
 
 namespace parka::s3 {

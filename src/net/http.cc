@@ -1,4 +1,4 @@
-#include "storage/http.h"
+#include "net/http.h"
 
 #include <unistd.h>
 
@@ -12,9 +12,9 @@
 #include <absl/time/time.h>
 
 #include "base/text.h"
-#include "storage/curl_library.h"
-#include "storage/retry.h"
-#include "storage/url.h"
+#include "net/curl_library.h"
+#include "net/retry.h"
+#include "net/url.h"
 
 namespace parka {
 namespace {
@@ -81,10 +81,22 @@ class CurlClient final : public HttpClient {
 
   ~CurlClient() override {
     const std::unique_ptr<Pool> pool(&OwnPool());
-    for (CURL* handle : pool->idle) curl_.easy_cleanup(handle);
+    for (CURL* handle : pool->idle) curl_.curl_easy_cleanup(handle);
   }
 
   Result<HttpResponse> Send(const HttpRequest& request) override {
+    if (options_.kerberos == nullptr) return Exchange(request);
+    Result<HttpResponse> outcome;
+    const Status logged_in = options_.kerberos->With([&] {
+      outcome = Exchange(request);
+      return Status::OK();
+    });
+    if (logged_in.ok()) return outcome;
+    return KindOf(logged_in) == ErrorKind::kStorage ? logged_in : Lasting(logged_in);
+  }
+
+ private:
+  Result<HttpResponse> Exchange(const HttpRequest& request) {
     const std::optional<Url> url = SplitUrl(request.url);
     if (!url || (url->scheme != "http" && url->scheme != "https")) {
       return Lasting(StorageFailure("an address must start with http:// or https://"));
@@ -99,11 +111,11 @@ class CurlClient final : public HttpClient {
       GiveBack(handle);
       return Lasting(Unsupported("S3 needs libcurl 7.88 or later"));
     }
-    curl_.easy_setopt(handle, CURLOPT_HTTPHEADER, headers.get());
-    curl_.easy_setopt(handle, CURLOPT_ERRORBUFFER, reason.data());
-    const CURLcode code = curl_.easy_perform(handle);
+    curl_.curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers.get());
+    curl_.curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, reason.data());
+    const CURLcode code = curl_.curl_easy_perform(handle);
     long status = 0;
-    curl_.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_.curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
     GiveBack(handle);
     if (code == CURLE_OK) {
       transfer.response.status = static_cast<int>(status);
@@ -112,13 +124,12 @@ class CurlClient final : public HttpClient {
     // The rest of the address may hold a token.
     const Status failure =
         StorageFailure("no answer from {}://{}: {}", url->scheme, url->Host(),
-                       reason[0] != '\0' ? reason.data() : curl_.easy_strerror(code));
+                       reason[0] != '\0' ? reason.data() : curl_.curl_easy_strerror(code));
     const bool is_lasting = code == CURLE_PEER_FAILED_VERIFICATION ||
                             code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT;
     return is_lasting ? Lasting(failure) : failure;
   }
 
- private:
   using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
   /// Idle handles, each with its open connections.
@@ -139,14 +150,14 @@ class CurlClient final : public HttpClient {
   CURL* Borrow() {
     Pool& pool = OwnPool();
     const std::lock_guard lock(pool.mutex);
-    if (pool.idle.empty()) return curl_.easy_init();
+    if (pool.idle.empty()) return curl_.curl_easy_init();
     CURL* handle = pool.idle.back();
     pool.idle.pop_back();
     return handle;
   }
 
   void GiveBack(CURL* handle) {
-    curl_.easy_reset(handle);
+    curl_.curl_easy_reset(handle);
     Pool& pool = OwnPool();
     const std::lock_guard lock(pool.mutex);
     pool.idle.push_back(handle);
@@ -155,13 +166,13 @@ class CurlClient final : public HttpClient {
   Result<HeaderList> ListHeaders(const HttpRequest& request) const {
     // Waiting for `100 Continue` would cost a round trip, but libcurl would sign this header.
     const char* first = request.aws_scope.empty() ? "Expect:" : "Accept: */*";
-    HeaderList list(curl_.slist_append(nullptr, first), curl_.slist_free_all);
+    HeaderList list(curl_.curl_slist_append(nullptr, first), curl_.curl_slist_free_all);
     for (const auto& [name, value] : request.headers) {
       const std::string line = value.empty() ? name + ";" : fmt::format("{}: {}", name, value);
       if (std::ranges::any_of(line, absl::ascii_iscntrl)) {
         return Lasting(StorageFailure("the header {} holds a control character", Quoted(name)));
       }
-      if (list == nullptr || curl_.slist_append(list.get(), line.c_str()) == nullptr) {
+      if (list == nullptr || curl_.curl_slist_append(list.get(), line.c_str()) == nullptr) {
         return StorageFailure("libcurl is out of memory");
       }
     }
@@ -169,16 +180,16 @@ class CurlClient final : public HttpClient {
   }
 
   bool Sign(CURL* handle, const HttpRequest& request) const {
-    curl_.easy_setopt(handle, CURLOPT_USERNAME, request.user.c_str());
-    curl_.easy_setopt(handle, CURLOPT_PASSWORD, request.password.c_str());
-    return curl_.easy_setopt(handle, CURLOPT_AWS_SIGV4, request.aws_scope.c_str()) == CURLE_OK;
+    curl_.curl_easy_setopt(handle, CURLOPT_USERNAME, request.user.c_str());
+    curl_.curl_easy_setopt(handle, CURLOPT_PASSWORD, request.password.c_str());
+    return curl_.curl_easy_setopt(handle, CURLOPT_AWS_SIGV4, request.aws_scope.c_str()) == CURLE_OK;
   }
 
   void Configure(CURL* handle, const HttpRequest& request, const Url& url,
                  Transfer& transfer) const {
     constexpr long kBufferBytes = 256L << 10;
     const auto set = [&](CURLoption option, auto value) {
-      curl_.easy_setopt(handle, option, value);
+      curl_.curl_easy_setopt(handle, option, value);
     };
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_PATH_AS_IS, 1L);
@@ -198,7 +209,7 @@ class CurlClient final : public HttpClient {
       set(CURLOPT_CAINFO, options_.ca_file.c_str());
       set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     }
-    if (options_.negotiate) {
+    if (options_.kerberos != nullptr) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
       set(CURLOPT_USERPWD, ":");
     }
@@ -230,7 +241,7 @@ class CurlClient final : public HttpClient {
 }  // namespace
 
 Result<std::shared_ptr<HttpClient>> MakeHttpClient(const HttpOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(const CurlLibrary* curl, LoadCurl());
+  ARROW_ASSIGN_OR_RAISE(const CurlLibrary* curl, Load<CurlLibrary>());
   return std::make_shared<CurlClient>(*curl, options);
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "storage/http.h"
+#include "net/http.h"
 
 namespace parka {
 

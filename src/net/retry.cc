@@ -1,4 +1,4 @@
-#include "storage/retry.h"
+#include "net/retry.h"
 
 #include <algorithm>
 #include <random>

@@ -1,4 +1,4 @@
-#include "txn/pulse.h"
+#include "base/pulse.h"
 
 #include <algorithm>
 #include <chrono>

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/errors.h"
+#include "net/kerberos.h"
 
 namespace parka {
 
@@ -30,8 +31,8 @@ struct HttpResponse {
 };
 
 struct HttpOptions {
-  std::string ca_file;     ///< PEM certificates to trust, in place of the system's.
-  bool negotiate = false;  ///< Answers a challenge with the user's Kerberos ticket.
+  std::string ca_file;  ///< PEM certificates to trust, in place of the system's.
+  std::shared_ptr<KerberosLogin> kerberos;  ///< If set, it answers challenges.
   int64_t connect_millis = 10'000;
   int64_t silence_millis = 60'000;  ///< A transfer that stalls for this long fails.
 };

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "parka/ingest.h"
+#include "write/target.h"
+
+namespace parka {
+
+/// Pulls once or, if `source` says so, until the context says to stop.
+Result<WriteResult> Ingest(const WriteTarget& target, const std::string& url,
+                           const IngestOptions& source, const WriteOptions& options);
+
+}  // namespace parka

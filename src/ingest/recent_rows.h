@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ingest/position_type.h"
+
+// A row that arrives late may tie with the position, lie in the look-back window, or have no
+// position at all. So each pull reads those rows again, and tells the late ones by a digest that
+// the last commit stored.
+namespace parka {
+
+uint64_t HashOfRow(const arrow::RecordBatch& rows, int64_t row);
+
+/// The hashes of some rows. Past a few hundred they are summed into 256 groups, each of which then
+/// stands or falls as one.
+class RowDigest {
+ public:
+  static std::optional<RowDigest> Decode(std::string_view text);
+  std::string Encode() const;
+
+  void Add(uint64_t hash);
+  /// Sums into groups from now on if `other` does.
+  void Imitate(const RowDigest& other);
+  /// Whether a row among `now`, which imitates this, is known to be here too.
+  bool Vouches(const RowDigest& now, uint64_t hash) const;
+  bool VouchesForAll(const RowDigest& now) const;
+
+  void Group();
+
+ private:
+  std::multiset<uint64_t> hashes_;
+  std::vector<uint64_t> sums_;  // Empty, or one for each group.
+};
+
+/// The greatest position among the rows that it is shown, and the rows that lie near it.
+class RecentRows {
+ public:
+  RecentRows(PositionType type, Rank look_back) : type_(std::move(type)), look_back_(look_back) {}
+
+  Status StartAt(const std::string& position);
+  void Add(const arrow::RecordBatch& rows, const arrow::Array& positions);
+  /// Forgets the rows whose hashes `drops` picks. It must pick whole groups, if there are many
+  /// rows.
+  void ForgetIf(const std::function<bool(uint64_t)>& drops);
+
+  /// Empty if no row has had one.
+  const std::string& position() const { return position_; }
+  RowDigest Digest(const RowDigest& imitated = {}) const;
+
+ private:
+  struct Entry {
+    Rank rank;  // The greatest there is for a null, which never falls behind.
+    uint64_t hash;
+  };
+
+  void Advance(const arrow::Array& positions);
+  void Compact();
+
+  PositionType type_;
+  Rank look_back_;
+  std::string position_;
+  std::optional<Rank> top_;  // For text, it counts the times that the position has risen.
+  std::vector<Entry> entries_;
+  size_t compact_at_ = 1 << 16;
+  std::optional<Rank> summed_up_to_;
+};
+
+}  // namespace parka

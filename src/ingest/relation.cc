@@ -1,0 +1,119 @@
+#include "ingest/relation.h"
+
+#include <algorithm>
+
+#include <arrow/type.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "sources/column_names.h"
+
+namespace parka {
+namespace {
+
+/// Splits at the dots that no quotes or backticks enclose.
+QualifiedName SplitQualifiedName(std::string_view text) {
+  QualifiedName parts(1);
+  char open = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char mark = text[at];
+    if (open == 0 && parts.back().empty() && (mark == '"' || mark == '`')) {
+      open = mark;
+    } else if (mark == open && !text.substr(at + 1).starts_with(open)) {
+      open = 0;
+    } else if (open == 0 && mark == '.') {
+      parts.emplace_back();
+    } else {
+      parts.back() += mark;
+      at += mark == open ? 1 : 0;
+    }
+  }
+  return parts;
+}
+
+/// A table that JDBC filled may have chosen otherwise where the source leaves a choice.
+void FollowStoredType(const arrow::Field& stored, SourceColumn& column) {
+  const arrow::Type::type type = stored.type()->id();
+  if ((column.form == SourceColumn::Form::kPrintedNumber && type == arrow::Type::DECIMAL128) ||
+      (column.form == SourceColumn::Form::kTinyInteger && type == arrow::Type::BOOL)) {
+    column.type = stored.type();
+    column.form = SourceColumn::Form::kNative;
+  }
+}
+
+Result<SchemaPtr> StoredColumns(const Context& context, const SchemaPtr& stored,
+                                std::vector<SourceColumn>& columns) {
+  ColumnNames known;
+  if (stored != nullptr) {
+    for (const std::string& name : stored->field_names()) known.Add(name);
+  }
+  arrow::FieldVector fields;
+  std::set<std::string> names;
+  for (SourceColumn& column : columns) {
+    const std::string name = known.Resolve(column.name);
+    if (!names.insert(name).second) {
+      return BadInput("column {} would be stored as {}, which another is", Quoted(column.name),
+                      Quoted(name));
+    }
+    if (known.Find(column.name) != nullptr) {
+      FollowStoredType(*stored->GetFieldByName(name), column);
+    } else if (name != column.name) {
+      context.notice(RenamedNotice(column.name, name));
+    } else if (column.form == SourceColumn::Form::kPrintedNumber) {
+      context.notice(fmt::format(
+          "column {} may have over 38 digits, and is stored as text; --query can cast it",
+          Quoted(name)));
+    }
+    fields.push_back(arrow::field(name, column.type));
+  }
+  return arrow::schema(fields);
+}
+
+}  // namespace
+
+Result<Relation> Relation::Describe(const Context& context, Database& database,
+                                    const IngestOptions& options, const SchemaPtr& stored) {
+  Relation relation;
+  const bool is_table = !options.table.empty();
+  const QualifiedName table = SplitQualifiedName(options.table);
+  if (is_table) {
+    relation.label = Join(table, ".");
+    relation.from = database.QuoteAll(table);
+  } else {
+    const std::string query =
+        options.query.substr(0, options.query.find_last_not_of("; \t\r\n") + 1);
+    std::string letters = query;
+    std::erase_if(letters, [](unsigned char letter) { return std::isspace(letter) != 0; });
+    relation.label = fmt::format("query-{:08x}", XXH32(letters.data(), letters.size(), 0));
+    relation.from = "(" + query + "\n) parka_source";  // It may end in a comment.
+  }
+  ARROW_ASSIGN_OR_RAISE(relation.columns, database.Describe(relation.from, is_table));
+  if (relation.columns.empty()) return BadUsage("the source has no columns");
+  ARROW_ASSIGN_OR_RAISE(relation.schema, StoredColumns(context, stored, relation.columns));
+  if (!is_table || stored != nullptr) return relation;
+  ARROW_ASSIGN_OR_RAISE(relation.key, database.KeyOf(table));
+  for (std::string& name : relation.key.columns) {
+    const auto column = std::ranges::find(relation.columns, name, &SourceColumn::name);
+    if (column == relation.columns.end()) {  // MySQL can hide one.
+      relation.key = {};
+      break;
+    }
+    name = relation.schema->field(static_cast<int>(column - relation.columns.begin()))->name();
+  }
+  return relation;
+}
+
+Result<int> Relation::Find(const std::string& name, std::string_view flag) const {
+  ColumnNames known;
+  for (const std::string& each : schema->field_names()) known.Add(each);
+  if (const std::string* found = known.Find(name)) return schema->GetFieldIndex(*found);
+  return BadUsage("{}: the source has no column {}; it has {}", flag, Quoted(name),
+                  Join(schema->field_names(), ", "));
+}
+
+std::string Relation::Selected(const Database& database, int column) const {
+  return columns[column].selected.empty() ? database.Quote(columns[column].name)
+                                          : columns[column].selected;
+}
+
+}  // namespace parka

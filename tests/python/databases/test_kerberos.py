@@ -1,0 +1,117 @@
+"""Hive 4 and HDFS under Kerberos."""
+
+import time
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pytest
+
+from harness.formats import OLD
+from harness.trips import SHAPE, trips
+from harness.waiting import terminate
+from servers.kdc import BRIEF_SECONDS
+
+pytestmark = [pytest.mark.server, pytest.mark.xdist_group(OLD[0].release)]
+
+ONE_ROW = ("--query", "SELECT 1 AS id", "--key", "id")
+
+
+@pytest.fixture
+def login(kdc):
+    return ("--keytab", kdc.keytab, "--principal", "etl")
+
+
+@pytest.mark.parametrize("kind", ["cow", "mor"])
+def test_from_hive_to_hdfs_and_back_by_name(parka, hive, secure_hdfs, login, name, kind):
+    hive.sql(f"CREATE TABLE {name} (id int, ts bigint, fare decimal(8,2), city string, PRIMARY KEY (id) DISABLE NOVALIDATE)")
+    hive.sql(f"INSERT INTO {name} VALUES (1, 1, 1.5, 'oslo'), (2, 1, NULL, '東京')")
+    pull = ("ingest", f"{secure_hdfs.uri}/lake/{name}", hive.url("auth-conf"), *login)
+    pull += ("--source-table", name, "--incremental-column", "ts")
+    sync = {"hoodie.datasource.hive_sync.enable": "true", "hoodie.datasource.hive_sync.database": "lake"}
+    assert parka.json(*pull, "--partition-by", "city", "--ordering", "ts", "--type", kind, sync)["sync_error"] == ""
+    hive.sql(f"INSERT INTO {name} VALUES (1, 2, 2.25, 'oslo'), (3, 2, 3, 'rome')")
+    result = parka.json(*pull)
+    assert (result["rows_inserted"], result["rows_updated"], result["sync_error"]) == (1, 1, "")
+    assert parka.json(*pull)["instant"] == ""
+    assert sorted(hive.sql(f"SELECT id, ts, fare, city FROM lake.{name}")) == [
+        ["1", "2", "2.25", "oslo"],
+        ["2", "1", None, "東京"],
+        ["3", "2", "3.00", "rome"],
+    ]
+    parka("drop-partition", pull[1], "rome", "--storage", f"keytab={login[1]}")
+    assert len(hive.describe("lake", name)["partitions"]) == 2
+
+
+def test_hives_types_arrive_exactly(parka, hive, name):
+    moment = datetime(2026, 3, 29, 2, 30, 0, 123456)  # noqa: DTZ001
+    cases = [
+        ("true", True),
+        ("-128Y", -128),
+        ("CAST(0.1 AS float)", 0.10000000149011612),
+        ("CAST('12345678901234567890.123456789' AS decimal(38,9))", Decimal("12345678901234567890.123456789")),
+        ("DATE '1999-12-31'", date(1999, 12, 31)),
+        (f"TIMESTAMP '{moment}'", moment),
+        ("CAST('2026-03-29 11:30:00.123456 Asia/Tokyo' AS timestamp with local time zone)", moment.replace(tzinfo=UTC)),
+        ("unhex('00ff10')", b"\0\xff\x10"),
+        (r"'a\tb\n😀'", "a\tb\n😀"),
+        ("array(1, NULL)", [1, None]),
+        ("""map(1, 'a"{,:', 2, NULL)""", [("1", 'a"{,:'), ("2", None)]),
+        ("named_struct('n', 1.50BD, 'at', array(DATE '2026-01-02'), 'm', map('k', 0.1D))", {"n": Decimal("1.5"), "at": [date(2026, 1, 2)], "m": [("k", 0.1)]}),
+    ]
+    columns = ", ".join(f"{case[0]} AS c{i}" for i, case in enumerate(cases))
+    hive.sql(f"CREATE VIEW {name} AS SELECT 1 AS id, {columns}")
+    for table, source in (("a", ("--source-table", name)), ("b", ("--query", f"SELECT * FROM {name}"))):
+        parka("ingest", table, hive.url("plain"), *source, "--key", "id", "--table-version", 9)
+        [row] = parka.read(table).drop_columns("id").to_pylist()
+        assert list(row.values()) == [case[1] for case in cases]
+
+
+def test_text_positions_are_escaped(parka, hive, name):
+    hive.sql(f"CREATE VIEW {name} AS SELECT 1 AS id, concat(\"it's \\\\ é $\", '{{env:HOME}}') AS at")
+    pull = ("ingest", "t", hive.url("plain"), "--source-table", name, "--key", "id", "--incremental-column", "at")
+    assert parka.json(*pull)["position"] == "it's \\ é ${env:HOME}"
+    assert parka.json(*pull)["instant"] == ""
+
+
+@pytest.mark.parametrize("way", ["auth", "auth-int", "auth-conf", "plain", "nosasl", "tls"])
+def test_every_way_to_log_in_carries_many_rows(parka, hive, kdc, way):
+    kdc.kinit("etl", parka.folder / "tickets")
+    query = "SELECT id, repeat('x', 200) AS pad FROM (SELECT posexplode(split(space(19999), ' ')) AS (id, blank)) n"
+    result = parka.json("ingest", "t", hive.url(way), "--query", f"{query} -- {'y' * 70_000}", "--key", "id")
+    assert result["rows_inserted"] == 20_000
+
+
+def test_what_goes_wrong_is_named(parka, hive, kdc, login):
+    def refusal(url, *flags, code=2):
+        return parka.fails("ingest", "t", url, *ONE_ROW, *flags, code=code)
+
+    url = hive.url()
+    assert "run kinit" in refusal(url)
+    assert "principal nobody" in refusal(url, "--keytab", kdc.keytab, "--principal", "nobody")
+    assert "cannot read the keytab" in refusal(url, "--keytab", "absent")
+    assert "principal impala/localhost" in refusal(url.replace("=hive/", "=impala/"), *login)
+    assert "principal hdfs/localhost" in refusal(url.replace("=hive/", "=hdfs/"), *login)
+    assert "less protection" in refusal(url + ";saslQop=auth-conf", *login)
+    assert "principal=" in refusal(url.split(";")[0])
+    assert "certificate" in refusal(hive.url("tls").split(";sslrootcert")[0], code=5)
+    assert "ZooKeeper" in refusal(url + ";serviceDiscoveryMode=zooKeeper", code=6)
+    assert "HTTP transport" in refusal(url + ";transportMode=http", code=6)
+    kdc.kinit("brief", parka.folder / "tickets", "-l", "1s")
+    time.sleep(2)
+    assert "has expired" in refusal(url)
+    assert "has expired" in parka.fails("upsert", "hdfs:///t", trips([0], 1), *SHAPE, code=2)
+
+
+@pytest.mark.parametrize("origin", ["keytab", "cache"])
+def test_tickets_are_renewed_during_a_long_run(parka, hive, kdc, secure_hdfs, name, origin):
+    query = "SELECT 1 AS id, current_timestamp() AS at"
+    flags = ["--query", query, "--key", "id", "--incremental-column", "at", "--continuous", "--poll", "1s"]
+    if origin == "keytab":
+        flags += ["--keytab", kdc.keytab, "--principal", "brief"]
+    else:
+        kdc.kinit("brief", parka.folder / "tickets", "-r", "1h")
+    job = parka.start("ingest", f"{secure_hdfs.uri}/{name}", hive.url(), *flags)
+    end = time.monotonic() + 2 * BRIEF_SECONDS
+    while time.monotonic() < end:
+        assert job.stdout.readline().startswith("Committed"), job.communicate()
+    assert terminate(job)[1] == ""
