@@ -12,7 +12,7 @@ include(cmake/Targets.cmake)
 
 # Each folder may use only the folders before it.
 set(PARKA_FOLDERS base net storage format timeline table read txn index write upkeep metadata
-                  sources catalog ingest api)
+                  sources catalog ingest steps stream api)
 
 set(below parka_dependencies)
 foreach(folder IN LISTS PARKA_FOLDERS)

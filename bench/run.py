@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench import ageing, databases, indexes, object_store, records, report, workload, writers
+from bench import ageing, databases, indexes, object_store, records, report, streams, workload, writers
 from real_hudi.paths import CACHE
 
 WORKLOADS = ("scattered", "recent", "heavy", "scattered-mor")
-ON_SERVERS = ("s3", "databases")
+ON_SERVERS = ("s3", "databases", "streams")
 PARTS = (*WORKLOADS, "logs", "many-commits", "indexes", *ON_SERVERS)
 PEERS = ("delta", "spark", "java")
 # Hudi's Java client takes minutes for each `heavy` commit, and its driver here is copy-on-write.
@@ -51,6 +51,7 @@ def _arguments() -> argparse.Namespace:
     add("--rounds", type=_at_least(1), default=3, help="runs of Parka and of delta-rs")
     add("--small-commits", type=_at_least(60), default=1000, help="commits of many-commits")
     add("--index-rows", type=_at_least(20_000), default=20_000_000, help="rows of indexes")
+    add("--stream-minutes", type=float, default=20, help="length of the steady stream")
     add("--reuse", type=_some_of(PEERS), default="", help=f"peers to take from {RECORDS}")
     return parser.parse_args()
 
@@ -109,6 +110,8 @@ def main() -> None:
                 print("s3: left out, since MinIO is installed by micromamba", file=sys.stderr)
             elif name == "s3":
                 tables[object_store.HEADER] = [*object_store.run(folder, args.rows, args.commits)]
+            elif name == "streams":
+                tables[streams.HEADER] = [*streams.run(folder, args.rows, args.stream_minutes)]
             elif name == "databases":
                 tables[databases.HEADER] = [*databases.run(folder, args.rows, args.rounds)]
             else:

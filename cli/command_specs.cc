@@ -214,6 +214,22 @@ Examples:
                        request.whole_table),
             DryRunFlag(request), CommitMetadataFlag(request)},
            {IngestFlags(request), ShapeFlags(request), KerberosFlags(request)})},
+      {Command::kStream, "stream", kWriteSection,
+       "Follow a Kafka topic, a folder or standard input",
+       R"(Each checkpoint is one commit, which holds the position, so a restart loses and doubles nothing.
+SIGTERM or Ctrl-C commits what has been read, and stops.
+
+Examples:
+  parka stream trips kafka://broker:9092/trips --key id --ordering ts --type mor
+  parka stream orders kafka://broker:9092/shop.orders --format debezium --key id
+  parka stream events landing/ --operation insert --checkpoint-interval 1m)",
+       OnTable(request,
+               {Operands("SOURCE", "kafka://HOST:PORT/TOPIC, a folder, or - for standard input",
+                         Flag::Count::kOne, request.operands),
+                OperationFlag("upsert (default), insert, bulk-insert or delete", request),
+                CommitMetadataFlag(request)},
+               {StreamFlags(request), ShapeFlags(request), InputFlags(request),
+                KerberosFlags(request)})},
       {Command::kSync, "sync", kWriteSection, "Register the table and its partitions in Hive",
        R"(To sync after every write, give one write -o hoodie.datasource.hive_sync.enable=true.
 

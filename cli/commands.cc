@@ -76,7 +76,8 @@ class Runner {
       if (!quiet) PrintNote(notice);
     };
     options.on_progress = ProgressLine::Update;
-    if (request_.ingest.continuous) options.should_stop = StopOnSignals();
+    if (request_.ingest.continuous || request_.command == Command::kStream)
+      options.should_stop = StopOnSignals();
     ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(request_.table, options));
     const bool is_typed_in =
         std::ranges::count(request_.operands, "-") > 0 && isatty(STDIN_FILENO) != 0;
@@ -94,6 +95,8 @@ class Runner {
         return Summarize(table.WriteFiles(request_.operands, request_.write, request_.files));
       case Command::kIngest:
         return Ingest(table);
+      case Command::kStream:
+        return Stream(table);
       case Command::kSync:
         return Sync(table);
       case Command::kDropPartition:
@@ -190,6 +193,29 @@ class Runner {
     const Result<WriteResult> result =
         table.Ingest(request_.first_operand(), source, request_.write);
     return source.continuous && !request_.json ? result.status() : Summarize(result);
+  }
+
+  Status Stream(const Table& table) {
+    SourceOptions source = request_.source;
+    source.files = request_.files;
+    if (!request_.kafka_file.empty()) {
+      ARROW_ASSIGN_OR_RAISE(auto from_file, ReadOptionsFile(request_.kafka_file));
+      source.kafka.merge(from_file);
+    }
+    const DataStream rows = DataStream::From(request_.first_operand(), source);
+    StreamOptions options = request_.stream;
+    options.commit_metadata = request_.write.commit_metadata;
+    if (request_.explain) {
+      ARROW_ASSIGN_OR_RAISE(
+          const std::string graphs,
+          table.ExplainStream(rows, options,
+                              request_.json ? ExplainFormat::kJson : *request_.explain));
+      StartPrinting();
+      return Print(graphs);
+    }
+    options.on_commit = [this](const WriteResult& result) { PrintCommit(result); };
+    const Result<WriteResult> sums = table.Stream(rows, options);
+    return request_.json || (sums.ok() && sums->instant.empty()) ? Summarize(sums) : sums.status();
   }
 
   Status Sync(const Table& table) {

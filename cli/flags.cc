@@ -182,7 +182,9 @@ FlagGroup InputFlags(Request& request) {
   return {
       "For input files, where Parka cannot tell",
       {
-          TextFlag("--format", "FORMAT", "parquet, arrow, csv, tsv, json or jsonl", files.format),
+          TextFlag("--format", "FORMAT",
+                   "parquet, arrow, csv, tsv, json or jsonl; in a stream also avro or debezium",
+                   files.format),
           PairFlag("--column-type", "NAME=TYPE",
                    "A new or widened column's type, such as zip=string or 'fare=decimal(10,2)'",
                    files.column_types),
@@ -215,7 +217,7 @@ Flag OperationFlag(std::string help, Request& request) {
             if (!kOperations.contains(name)) {
               throw std::invalid_argument("upsert, insert, bulk-insert, delete or overwrite");
             }
-            request.write.operation = kOperations.at(name);
+            request.stream.operation = request.write.operation = kOperations.at(name);
           }};
 }
 
@@ -248,6 +250,45 @@ FlagGroup IngestFlags(Request& request) {
           SwitchFlag("--continuous", "Keep pulling until SIGTERM or Ctrl-C", source.continuous),
           {"--poll", "TIME", "The pause between those pulls (default: 10s)",
            [&source](Value text) { source.poll_seconds = Seconds(text); }},
+      }};
+}
+
+FlagGroup StreamFlags(Request& request) {
+  StreamOptions& stream = request.stream;
+  SourceOptions& source = request.source;
+  const auto explain_as = [&request](Value text) {
+    if (text != "text" && text != "json" && text != "dot")
+      throw std::invalid_argument("text, json or dot");
+    request.explain = text == "text"   ? ExplainFormat::kText
+                      : text == "json" ? ExplainFormat::kJson
+                                       : ExplainFormat::kDot;
+  };
+  return {
+      "For the stream",
+      {
+          {"--checkpoint-interval", "TIME",
+           "The longest that a row waits for its commit (default: 10s)",
+           [&stream](Value text) { stream.checkpoint_seconds = Seconds(text); }},
+          SwitchFlag("--once", "Stop once what is there has been committed", source.once),
+          {"--parallelism", "N",
+           "Subtasks of each parallel step (default: one for each thread, up to 8)",
+           [&stream](Value text) {
+             stream.parallelism = static_cast<int>(WholeNumber(text, 1, 256));
+           }},
+          TextFlag("--from", "POSITION", "Go on from this position, `earliest` or `latest`, once",
+                   stream.from),
+          PairFlag("--kafka", "KEY=VALUE", "A setting of librdkafka, such as security.protocol=SSL",
+                   source.kafka),
+          TextFlag("--kafka-props", "FILE", "A properties file of such settings, for passwords",
+                   request.kafka_file),
+          TextFlag("--schema", "FILE", "The Avro schema of the records", source.schema_file),
+          TextFlag("--registry", "URL",
+                   "The schema registry of Avro records that carry a schema's id", source.registry),
+          TextFlag("--metrics", "[HOST:]PORT",
+                   "Serve metrics for Prometheus; the host defaults to 127.0.0.1", stream.metrics),
+          {"--explain", "", "Print the job's graphs, and run nothing",
+           [&request](Value) { request.explain = request.explain.value_or(ExplainFormat::kText); }},
+          {"--explain-format", "FORMAT", "The same as text, json or dot", explain_as},
       }};
 }
 

@@ -40,6 +40,7 @@ FlagGroup CommonFlags(Request& request);
 FlagGroup ShapeFlags(Request& request);
 FlagGroup InputFlags(Request& request);
 FlagGroup IngestFlags(Request& request);
+FlagGroup StreamFlags(Request& request);
 FlagGroup KerberosFlags(Request& request);
 Flag OperationFlag(std::string help, Request& request);
 FlagGroup ReadFlags(Request& request);

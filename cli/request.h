@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "parka/dataflow.h"
 #include "parka/ingest.h"
 #include "parka/options.h"
 
@@ -13,6 +14,7 @@ enum class Command : uint8_t {
   kPrint,  ///< Help or the version: `text` is all there is to do.
   kWrite,
   kIngest,
+  kStream,
   kSync,
   kDropPartition,
   kRead,
@@ -48,6 +50,10 @@ struct Request {
   WriteOptions write;
   FileOptions files;
   IngestOptions ingest;
+  SourceOptions source;  ///< Its files are `files`.
+  StreamOptions stream;
+  std::string kafka_file;
+  std::optional<ExplainFormat> explain;
   SyncOptions sync;
   ScanOptions scan;
   std::string out = "-";

@@ -43,6 +43,7 @@ need_build() {
   need libkrb5-dev has_header krb5.h
   need libmariadb-dev has_header mariadb/mysql.h
   need libpq-dev has_header postgresql/libpq-fe.h
+  need librdkafka-dev has_header librdkafka/rdkafka.h
   need libsasl2-dev has_header sasl/sasl.h
   need libpugixml-dev has_header pugixml.hpp
   need libxxhash-dev has_header xxhash.h
@@ -60,6 +61,7 @@ need_test() {
   need fish command -v fish
   need g++ command -v g++
   need git command -v git
+  need kcat command -v kcat
   need krb5-admin-server test -x /usr/sbin/kadmin.local
   need krb5-kdc test -x /usr/sbin/krb5kdc
   need krb5-user command -v kinit

@@ -26,6 +26,8 @@ def _kerberos_settings(kdc: Kdc, folder: Path) -> dict[str, object]:
         f"{web}.kerberos.principal": f"HTTP/localhost@{REALM}",
         f"{web}.kerberos.keytab": kdc.keytab,
         f"{web}.signature.secret.file": folder / "cookie.key",
+        "hadoop.proxyuser.hive.hosts": "*",
+        "hadoop.proxyuser.hive.users": "*",
         "dfs.namenode.keytab.file": kdc.keytab,
         "dfs.datanode.keytab.file": kdc.keytab,
         "dfs.block.access.token.enable": "true",

@@ -7,6 +7,7 @@
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
+#include "parka/dataflow.h"
 #include "parka/error.h"
 #include "parka/ingest.h"
 #include "parka/options.h"
@@ -34,6 +35,15 @@ class Table {
   /// Pulls rows from MySQL, MariaDB, PostgreSQL or HiveServer2, by its own URL or a `jdbc:` one.
   arrow::Result<WriteResult> Ingest(const std::string& url, const IngestOptions& source,
                                     const WriteOptions& options = {}) const;
+  /// Runs the job of `rows` and writes that step's rows, a commit for each checkpoint, with upkeep
+  /// beside it. It ends with the source, or drains when Options::should_stop says so, and returns
+  /// the sums.
+  arrow::Result<WriteResult> Stream(const DataStream& rows,
+                                    const StreamOptions& options = {}) const;
+  /// The four graphs of that job. Nothing is read from the source.
+  arrow::Result<std::string> ExplainStream(const DataStream& rows,
+                                           const StreamOptions& options = {},
+                                           ExplainFormat format = ExplainFormat::kText) const;
   arrow::Result<WriteResult> DropPartitions(const std::vector<std::string>& partitions,
                                             bool dry_run = false) const;
 

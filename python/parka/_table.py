@@ -205,6 +205,46 @@ class Table:
         )
         return WriteResult._of(result)
 
+    def stream(
+        self,
+        source: _Path,
+        operation: _Operation = "upsert",
+        *,
+        once: bool = False,
+        checkpoint_seconds: float | None = None,
+        parallelism: int | None = None,
+        from_position: str | None = None,
+        format: str | None = None,
+        column_types: Mapping[str, str] | None = None,
+        rejects: _Path | None = None,
+        kafka: _Settings = None,
+        schema_file: _Path | None = None,
+        registry: str | None = None,
+        metrics: str | int | None = None,
+        commit_metadata: _Settings = None,
+    ) -> WriteResult:
+        """Follows `kafka://HOST:PORT/TOPIC` or a folder, as the command does, and returns the sums.
+
+        Without `once`, it goes on until a signal's handler raises, and commits what it has first.
+        """
+        result = self._handle.call(
+            "stream",
+            source=source,
+            operation=operation,
+            once=once,
+            checkpoint_seconds=checkpoint_seconds,
+            parallelism=parallelism,
+            format=format,
+            column_types=_as_text(column_types),
+            rejects=rejects,
+            kafka=_as_text(kafka),
+            schema_file=schema_file,
+            registry=registry,
+            commit_metadata=_as_text(commit_metadata),
+            **_as_text({"from": from_position, "metrics": metrics}),
+        )
+        return WriteResult._of(result)
+
     def sync(
         self, metastore: str | None = None, *, database: str | None = None, name: str | None = None
     ) -> SyncResult:

@@ -68,7 +68,7 @@ public final class HiveServices {
     int metastorePort = settings.getInt("parka.metastore.port", 0);
     new Thread(() -> runMetastore(metastorePort)).start();
     await(metastorePort);
-    var service = new CLIService(null, false);
+    var service = new CLIService(null, true);
     service.init(settings);
     service.start();
     for (var way : WAYS_TO_LOG_IN.entrySet()) {
@@ -82,7 +82,7 @@ public final class HiveServices {
       await(port);
     }
     var session = service.openSession("hive", "", new HashMap<>());
-    var client = new HiveMetaStoreClient(settings);
+    var client = new HiveMetaStoreClient(MetastoreConf.newMetastoreConf());
     return (order, words) -> HiveAnswers.give(() -> order.equals("sql")
         ? query(service, session, words.next())
         : HiveAnswers.describe(client, words.next(), words.next()));

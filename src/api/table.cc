@@ -18,11 +18,13 @@
 #include "sources/file_input.h"
 #include "sources/stream_input.h"
 #include "storage/place.h"
+#include "stream/stream.h"
 #include "txn/rollback.h"
 #include "upkeep/indexing.h"
 #include "upkeep/upkeep.h"
 #include "write/attempts.h"
 #include "write/hosting.h"
+#include "write/intake.h"
 #include "write/writer.h"
 
 namespace parka {
@@ -168,9 +170,7 @@ struct Table::State {
 
   Result<WriteResult> WriteTo(TableState opened, Input& input, const WriteOptions& options,
                               const TaskHost& host = nullptr) const {
-    const bool replaces = options.operation == Operation::kOverwritePartitions ||
-                          options.operation == Operation::kOverwriteTable;
-    return Change(std::move(opened), options.dry_run, replaces,
+    return Change(std::move(opened), options.dry_run, Overwrites(options.operation),
                   [&](TableState table, const ClearWay& clear_way) {
                     return WriteRows(std::move(table), input, options, clear_way, host);
                   });
@@ -239,6 +239,15 @@ Result<WriteResult> Table::WriteFiles(const std::vector<std::string>& paths,
 Result<WriteResult> Table::Ingest(const std::string& url, const IngestOptions& source,
                                   const WriteOptions& options) const {
   return Guarded([&] { return parka::Ingest(state_->Target(), url, source, options); });
+}
+
+Result<WriteResult> Table::Stream(const DataStream& rows, const StreamOptions& options) const {
+  return Guarded([&] { return RunStream(state_->Target(), rows, options); });
+}
+
+Result<std::string> Table::ExplainStream(const DataStream& rows, const StreamOptions& options,
+                                         ExplainFormat format) const {
+  return Guarded([&] { return parka::ExplainStream(state_->Target(), rows, options, format); });
 }
 
 Result<SyncResult> Table::Sync(const SyncOptions& options) const {

@@ -1,8 +1,25 @@
 #include "index/key_index.h"
 
+#include <algorithm>
 #include "index/kinds.h"
 
 namespace parka {
+namespace {
+
+/// Keeps the hits of those keys that have a row in the group.
+Status ConfirmInGroup(const LiveGroups& groups, const WantedKeys& wanted,
+                      const std::vector<int64_t>& keys, GroupHits& found) {
+  ARROW_ASSIGN_OR_RAISE(found.group, groups.Find(found.partition, found.file_id));
+  if (found.group == nullptr) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(auto some, wanted.Take(keys));
+  ARROW_ASSIGN_OR_RAISE(
+      found.hits, FindInSlice(groups.context(), found.group->slice, WantedKeys(std::move(some))));
+  std::erase_if(found.hits, [](const KeyHit& hit) { return hit.dead; });
+  for (KeyHit& hit : found.hits) hit.key = keys[hit.key];
+  return Status::OK();
+}
+
+}  // namespace
 
 Result<std::unique_ptr<KeyIndex>> OpenKeyIndex(IndexKind kind, const LiveGroups& groups,
                                                const std::string& instant) {
@@ -54,6 +71,31 @@ Status SearchForDoubtful(const LiveGroups& groups, const std::optional<std::stri
     found.push_back(std::move(group));
   }
   return Status::OK();
+}
+
+Result<std::vector<GroupHits>> ConfirmInGroups(const LiveGroups& groups,
+                                               const std::optional<std::string>& partition,
+                                               const WantedKeys& wanted,
+                                               const KeysByGroup& by_group) {
+  const std::vector<KeysByGroup::value_type> named(by_group.begin(), by_group.end());
+  std::vector<GroupHits> found(named.size());
+  ARROW_RETURN_NOT_OK(groups.table().context.workers->ForEach(named.size(), [&](size_t i) {
+    found[i] = {named[i].first.first, named[i].first.second};
+    return ConfirmInGroup(groups, wanted, named[i].second, found[i]);
+  }));
+
+  std::vector<bool> confirmed(wanted.views().size());
+  for (const GroupHits& group : found) {
+    for (const KeyHit& hit : group.hits) confirmed[hit.key] = true;
+  }
+  std::vector<int64_t> doubtful;
+  for (const auto& [id, keys] : named) {
+    std::ranges::copy_if(keys, std::back_inserter(doubtful),
+                         [&](int64_t key) { return !confirmed[key]; });
+  }
+  std::erase_if(found, [](const GroupHits& group) { return group.hits.empty(); });
+  ARROW_RETURN_NOT_OK(SearchForDoubtful(groups, partition, wanted, doubtful, found));
+  return found;
 }
 
 }  // namespace parka

@@ -25,6 +25,12 @@ Result<std::vector<GroupHits>> SearchGroups(const LiveGroups& groups,
 /// What a stored index says: rows of the wanted keys, by partition and file id.
 using KeysByGroup = std::map<std::pair<std::string, std::string>, std::vector<int64_t>>;
 
+/// Reads each named group for its keys, and searches for those that are not there.
+Result<std::vector<GroupHits>> ConfirmInGroups(const LiveGroups& groups,
+                                               const std::optional<std::string>& partition,
+                                               const WantedKeys& wanted,
+                                               const KeysByGroup& by_group);
+
 /// Searches for the keys in `doubtful`, of which a stored index was wrong, and adds their hits.
 Status SearchForDoubtful(const LiveGroups& groups, const std::optional<std::string>& partition,
                          const WantedKeys& wanted, const std::vector<int64_t>& doubtful,

@@ -1,7 +1,5 @@
 // The memory, HBase and custom indexes: a map names each key's group, which is then read to be
 // sure.
-#include <algorithm>
-
 #include "base/text.h"
 #include "index/key_maps.h"
 #include "index/kinds.h"
@@ -17,25 +15,7 @@ class MappedIndex final : public KeyIndex {
   Result<std::vector<GroupHits>> Locate(const std::string& /*partition*/,
                                         const WantedKeys& wanted) const override {
     ARROW_ASSIGN_OR_RAISE(const KeysByGroup by_group, Ask(wanted));
-    const std::vector<KeysByGroup::value_type> named(by_group.begin(), by_group.end());
-    std::vector<GroupHits> found(named.size());
-    ARROW_RETURN_NOT_OK(groups_.table().context.workers->ForEach(named.size(), [&](size_t i) {
-      found[i] = {named[i].first.first, named[i].first.second};
-      return Confirm(wanted, named[i].second, found[i]);
-    }));
-
-    std::vector<bool> confirmed(wanted.views().size());
-    for (const GroupHits& group : found) {
-      for (const KeyHit& hit : group.hits) confirmed[hit.key] = true;
-    }
-    std::vector<int64_t> doubtful;
-    for (const auto& [id, keys] : named) {
-      std::ranges::copy_if(keys, std::back_inserter(doubtful),
-                           [&](int64_t key) { return !confirmed[key]; });
-    }
-    std::erase_if(found, [](const GroupHits& group) { return group.hits.empty(); });
-    ARROW_RETURN_NOT_OK(SearchForDoubtful(groups_, std::nullopt, wanted, doubtful, found));
-    return found;
+    return ConfirmInGroups(groups_, std::nullopt, wanted, by_group);
   }
 
  private:
@@ -52,19 +32,6 @@ class MappedIndex final : public KeyIndex {
       named[{found->second->partition, found->second->file_id}].push_back(key);
     }
     return named;
-  }
-
-  /// Keeps the hits of those keys that have a row in the group.
-  Status Confirm(const WantedKeys& wanted, const std::vector<int64_t>& keys,
-                 GroupHits& found) const {
-    ARROW_ASSIGN_OR_RAISE(found.group, groups_.Find(found.partition, found.file_id));
-    if (found.group == nullptr) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(auto some, wanted.Take(keys));
-    ARROW_ASSIGN_OR_RAISE(found.hits, FindInSlice(groups_.context(), found.group->slice,
-                                                  WantedKeys(std::move(some))));
-    std::erase_if(found.hits, [](const KeyHit& hit) { return hit.dead; });
-    for (KeyHit& hit : found.hits) hit.key = keys[hit.key];
-    return Status::OK();
   }
 
   const LiveGroups& groups_;

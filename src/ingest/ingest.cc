@@ -7,18 +7,15 @@
 #include "ingest/pull.h"
 #include "table/keys.h"
 #include "table/schema.h"
+#include "write/intake.h"
 
 namespace parka {
 namespace {
 
-bool IsOverwrite(Operation operation) {
-  return operation == Operation::kOverwritePartitions || operation == Operation::kOverwriteTable;
-}
-
 Status CheckIngestOptions(const IngestOptions& source, const WriteOptions& options) {
   if (source.table.empty() == source.query.empty())
     return BadUsage("give either --source-table or --query");
-  const bool follows_column = !source.incremental_column.empty() && !IsOverwrite(options.operation);
+  const bool follows_column = !source.incremental_column.empty() && !Overwrites(options.operation);
   for (const auto& [is_given, flag] : {std::pair(source.limit.has_value(), "--source-limit"),
                                        {!source.look_back.empty(), "--look-back"},
                                        {!source.from.empty(), "--from"},
@@ -135,7 +132,7 @@ class Ingester {
                           relation.Find(source_.incremental_column, "--incremental-column"));
     const std::string name = fmt::format("{} by {}", plan.origin, relation.columns[column].name);
     SourcePosition start;
-    if (IsOverwrite(options_.operation)) {
+    if (Overwrites(options_.operation)) {
       ARROW_ASSIGN_OR_RAISE(start, LoadSourcePosition(table));
       start = {start.instant, name};
     } else {

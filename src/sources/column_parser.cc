@@ -176,6 +176,8 @@ Status ColumnParser::AppendNumber(std::string_view text, char mark) {
                     Quoted(text), type_->ToString());
   }
   switch (type) {
+    case arrow::Type::INT8:  // Only the marks of kChangeColumn.
+      return Put<arrow::Int8Builder>(number->ToInteger(), text);
     case arrow::Type::INT32:
       return Put<arrow::Int32Builder>(Narrowed(number->ToInteger()), text);
     case arrow::Type::INT64:

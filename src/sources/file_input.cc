@@ -43,17 +43,24 @@ class Files final : public Input {
         paths_(std::move(paths)),
         options_(std::move(options)),
         storage_(std::move(storage)),
-        rejects_(options_.rejects) {}
+        rejects_(options_.rejects.empty() ? nullptr : &own_rejects_) {}
 
-  Rejects* rejects() override { return options_.rejects.empty() ? nullptr : &rejects_; }
+  Files(Context context, InputPath file, FileOptions options, RejectFile* rejects)
+      : context_(std::move(context)),
+        options_(std::move(options)),
+        listed_{std::move(file)},
+        rejects_(rejects) {}
+
+  Rejects* rejects() override { return rejects_; }
 
   Result<SchemaPtr> Open(const InputHints& hints) override {
     hints_ = hints;
     ARROW_RETURN_NOT_OK(CheckFileOptions(options_));
     ARROW_RETURN_NOT_OK(LearnGivenColumns());
-    ARROW_ASSIGN_OR_RAISE(const std::vector<InputPath> paths,
-                          ListInputPaths(context_, paths_, storage_));
-    for (const InputPath& path : paths) {
+    if (listed_.empty()) {
+      ARROW_ASSIGN_OR_RAISE(listed_, ListInputPaths(context_, paths_, storage_));
+    }
+    for (const InputPath& path : listed_) {
       if (std::error_code absent;
           std::filesystem::equivalent(path.path, options_.rejects, absent)) {
         return BadUsage("{} is both an input and the rejects file", path.path);
@@ -259,7 +266,7 @@ class Files final : public Input {
       TextBlocks::OnBadRow reject;
       if (rejects() != nullptr) {
         reject = [this, &source](std::string_view text, const Status& problem) {
-          return rejects_.AddText(text, InFile(source.path(), problem));
+          return rejects_->AddText(text, InFile(source.path(), problem));
         };
       }
       ARROW_ASSIGN_OR_RAISE(batches_,
@@ -276,7 +283,9 @@ class Files final : public Input {
   std::vector<std::string> paths_;
   FileOptions options_;
   StorageOptions storage_;
-  RejectFile rejects_;
+  std::vector<InputPath> listed_;
+  RejectFile own_rejects_{options_.rejects};
+  RejectFile* rejects_;
   InputHints hints_;
 
   ColumnNames names_;
@@ -300,6 +309,11 @@ class Files final : public Input {
 std::unique_ptr<Input> FileInput(const Context& context, std::vector<std::string> paths,
                                  FileOptions options, StorageOptions storage) {
   return std::make_unique<Files>(context, std::move(paths), std::move(options), std::move(storage));
+}
+
+std::unique_ptr<Input> FileInput(const Context& context, InputPath file, FileOptions options,
+                                 RejectFile* rejects) {
+  return std::make_unique<Files>(context, std::move(file), std::move(options), rejects);
 }
 
 }  // namespace parka

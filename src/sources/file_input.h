@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "parka/options.h"
+#include "sources/input_files.h"
+#include "sources/reject_file.h"
 #include "storage/context.h"
 #include "storage/storage_options.h"
 #include "table/input.h"
@@ -14,5 +16,9 @@ namespace parka {
 /// The rows of files, of the files under folders, or of standard input for `-`.
 std::unique_ptr<Input> FileInput(const Context& context, std::vector<std::string> paths,
                                  FileOptions options, StorageOptions storage = {});
+
+/// The rows of one file. `rejects` may be null, and must outlive the input.
+std::unique_ptr<Input> FileInput(const Context& context, InputPath file, FileOptions options,
+                                 RejectFile* rejects);
 
 }  // namespace parka

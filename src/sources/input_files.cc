@@ -113,7 +113,8 @@ Status ListFolder(const Context& context, const InputPath& folder, int depth,
     }
     const size_t equals = name.find('=');
     if (name.starts_with('.') || (name.starts_with('_') && equals == std::string::npos)) continue;
-    InputPath child{JoinPath(folder.path, name), folder.folder_values, folder.remote};
+    InputPath child{JoinPath(folder.path, name), folder.folder_values, folder.remote, nullptr,
+                    entry};
     if (entry.is_folder) {
       if (equals != std::string::npos && equals > 0) {
         child.folder_values.emplace_back(arrow::util::UriUnescape(name.substr(0, equals)),
@@ -196,7 +197,23 @@ Result<std::string> FirstBytes(arrow::io::RandomAccessFile& file) {
   return head->ToString();
 }
 
+Result<InputPath> InputAt(const std::string& path, const StorageOptions& storage) {
+  if (!IsRemotePath(path)) return InputPath{path};
+  ARROW_ASSIGN_OR_RAISE(Place place, OpenPlace(path, storage));
+  return InputPath{std::move(place.path), {}, std::move(place.storage)};
+}
+
 }  // namespace
+
+Result<std::vector<InputPath>> ListInputFolder(const Context& context, const std::string& path,
+                                               const StorageOptions& storage) {
+  ARROW_ASSIGN_OR_RAISE(const InputPath folder, InputAt(path, storage));
+  ARROW_ASSIGN_OR_RAISE(const bool is_folder, IsInputFolder(folder));
+  if (!is_folder) return BadUsage("{} is not a folder", path);
+  std::vector<InputPath> found;
+  ARROW_RETURN_NOT_OK(ListFolder(context, folder, 0, found));
+  return found;
+}
 
 Result<std::vector<InputPath>> ListInputPaths(const Context& context,
                                               const std::vector<std::string>& paths,
@@ -205,11 +222,7 @@ Result<std::vector<InputPath>> ListInputPaths(const Context& context,
   if (std::ranges::count(paths, "-") > 1) return BadUsage("standard input can be read only once");
   std::vector<InputPath> found;
   for (const std::string& path : paths) {
-    InputPath input{path};
-    if (IsRemotePath(path)) {
-      ARROW_ASSIGN_OR_RAISE(Place place, OpenPlace(path, storage));
-      input = {std::move(place.path), {}, std::move(place.storage)};
-    }
+    ARROW_ASSIGN_OR_RAISE(InputPath input, InputAt(path, storage));
     ARROW_ASSIGN_OR_RAISE(const bool is_folder, IsInputFolder(input));
     if (!is_folder) {
       found.push_back(std::move(input));
@@ -229,7 +242,10 @@ Result<FileFormat> ParseFileFormat(std::string_view name) {
 
 Result<OpenedFile> OpenInputPath(const InputPath& path, std::string_view format) {
   ARROW_ASSIGN_OR_RAISE(OpenedFile file,
-                        path.remote != nullptr ? Download(path) : OpenRaw(path.path));
+                        path.bytes != nullptr
+                            ? OpenedFile{std::make_shared<arrow::io::BufferReader>(path.bytes)}
+                        : path.remote != nullptr ? Download(path)
+                                                 : OpenRaw(path.path));
   ARROW_ASSIGN_OR_RAISE(std::string head, FirstBytes(*file.bytes));
   if (const auto packed = CompressionOf(head); packed != arrow::Compression::UNCOMPRESSED) {
     ARROW_ASSIGN_OR_RAISE(file.bytes, Decompressed(file.bytes, packed));

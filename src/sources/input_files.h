@@ -23,6 +23,8 @@ struct InputPath {
   /// The `name=value` folders between the named folder and the file, as Hive and Spark write them.
   std::vector<std::pair<std::string, std::string>> folder_values;
   std::shared_ptr<Storage> remote;  ///< Null for this machine's files.
+  BufferPtr bytes = {};             ///< If set, these are read, and `path` is only a name.
+  FileEntry entry = {};             ///< Of a file that was found in a folder.
 
   /// What messages call it.
   std::string name() const { return path == "-" ? "standard input" : path; }
@@ -32,6 +34,10 @@ struct InputPath {
 Result<std::vector<InputPath>> ListInputPaths(const Context& context,
                                               const std::vector<std::string>& paths,
                                               const StorageOptions& storage);
+
+/// The data files under a folder, in the same order. It may have none.
+Result<std::vector<InputPath>> ListInputFolder(const Context& context, const std::string& path,
+                                               const StorageOptions& storage);
 
 enum class FileFormat : uint8_t { kParquet, kIpc, kCsv, kTsv, kJson };
 

@@ -42,12 +42,16 @@ Status RejectFile::Append(const Status& problem, std::string_view member) {
   return About(path_, file_->Write(std::string_view(line)), ErrorKind::kStorage);
 }
 
+Status RejectFile::Sync() {
+  const std::lock_guard lock(mutex_);
+  if (file_ == nullptr || fsync(file_->file_descriptor()) == 0 || errno == EINVAL)
+    return Status::OK();
+  return StorageFailure("cannot sync {}: {}", path_, std::generic_category().message(errno));
+}
+
 Status RejectFile::Finish(int64_t rows_taken) {
-  if (count_ == 0) return Status::OK();
-  if (fsync(file_->file_descriptor()) != 0 && errno != EINVAL) {
-    return StorageFailure("cannot sync {}: {}", path_, std::generic_category().message(errno));
-  }
-  if (rows_taken > 0) return Status::OK();
+  ARROW_RETURN_NOT_OK(Sync());
+  if (count_ == 0 || rows_taken > 0) return Status::OK();
   return BadInput("every row was rejected, and is in {}; the first: {}", path_, first_problem_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -19,6 +20,7 @@ class RejectFile final : public Rejects {
   Status AddText(std::string_view text, const Status& problem);
   Status Add(const InputBatch& row, const Status& problem) override;
   Status Finish(int64_t rows_taken) override;
+  Status Sync();
   int64_t count() const override { return count_; }
 
  private:
@@ -27,7 +29,7 @@ class RejectFile final : public Rejects {
   std::string path_;
   std::mutex mutex_;
   std::shared_ptr<arrow::io::FileOutputStream> file_;
-  int64_t count_ = 0;
+  std::atomic<int64_t> count_ = 0;
   std::string first_problem_;
 };
 

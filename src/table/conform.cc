@@ -302,7 +302,12 @@ class Conformer {
 }  // namespace
 
 std::string InputBatch::Where(int64_t row) const {
+  if (numbers != nullptr) return fmt::format("{} {}", origin, numbers->at(first_row - 1 + row));
   return fmt::format("{}: row {}", origin, first_row + row);
+}
+
+InputBatch InputBatch::Slice(int64_t from, int64_t count) const {
+  return {rows->Slice(from, count), origin, first_row + from, numbers};
 }
 
 Result<BatchPtr> ConformInput(const InputBatch& input, const SchemaPtr& target,

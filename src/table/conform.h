@@ -11,9 +11,12 @@ namespace parka {
 /// Rows from a user, and where they came from.
 struct InputBatch {
   BatchPtr rows;          ///< Null at the end of the input.
-  std::string origin;     ///< The file, or `input`.
+  std::string origin;     ///< The file, `input`, or with `numbers` such as `topic t, offset`.
   int64_t first_row = 1;  ///< The number of the first row in its file, from 1, header apart.
+  /// If the rows are not numbered from 1: the number of each, which `first_row` counts into.
+  std::shared_ptr<const std::vector<int64_t>> numbers = {};
 
+  InputBatch Slice(int64_t from, int64_t count) const;
   /// `day1.csv: row 17`, for messages.
   std::string Where(int64_t row) const;
 };

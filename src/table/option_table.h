@@ -120,6 +120,16 @@ enum class Option : uint8_t {
   kSyncTableProperties,
   kSyncSerdeProperties,
   kSyncBatch,
+  kStreamOperation,
+  kWriteTasks,
+  kAssignTasks,
+  kCompactionTasks,
+  kClusteringTasks,
+  kBootstrap,
+  kGlobalByDefault,
+  kShuffleBulk,
+  kSortBulk,
+  kSortBulkByKey,
 };
 
 enum class OptionType : uint8_t { kText, kBoolean, kCount, kRate, kFactor, kChoice };

@@ -11,6 +11,7 @@ namespace parka {
 namespace {
 
 constexpr RestrictedOption kRestrictedOptions[] = {
+    {"changelog.enabled", "false"},
     {"hoodie.archive.beyond.savepoint", "false"},
     {"hoodie.base.file.format", "PARQUET"},
     {"hoodie.bootstrap.base.path", ""},
@@ -39,6 +40,10 @@ constexpr RestrictedOption kRestrictedOptions[] = {
 
 constexpr std::string_view kIgnoredOptions[] = {
     "*.parallelism",
+    "clustering.schedule.enabled",
+    "compaction.max_memory",
+    "compaction.schedule.enabled",
+    "hive_sync.mode",
     "hoodie.archive.async",
     "hoodie.avro.schema.validate",
     "hoodie.bloom.index.bucketized.checking",
@@ -106,7 +111,13 @@ constexpr std::string_view kIgnoredOptions[] = {
     "hoodie.write.lock.wait_time_ms_between_retry",
     "hoodie.write.markers.type",
     "hoodie.write.status.storage.level",
+    "index.state.ttl",
     "spark.*",
+    "write.batch.size",
+    "write.index_bootstrap.tasks",
+    "write.merge.max_memory",
+    "write.sort.memory",
+    "write.task.max.size",
 };
 
 bool MatchesKeyPattern(std::string_view pattern, std::string_view key) {

@@ -35,7 +35,8 @@ int64_t LeastCount(Option option) {
       kMaxFileSize,       kHeartbeatMillis,      kHeartbeatMisses,      kCommitsRetained,
       kVersionsRetained,  kKeepMinCommits,       kKeepMaxCommits,       kCompactionCommits,
       kClusteringCommits, kClusteringTargetSize, kClusteringGroupBytes, kClusteringMaxGroups,
-      kSyncBatch};
+      kSyncBatch,         kWriteTasks,           kAssignTasks,          kCompactionTasks,
+      kClusteringTasks};
   return std::ranges::count(kPositive, option);
 }
 
@@ -87,7 +88,7 @@ Result<std::string> NormalText(Option option, const std::string& value) {
       return payload != nullptr ? payload->ClassName() : text;
     }
     case Option::kIndexType:
-      return NormalIndexType(text);
+      return Upper(text) == "FLINK_STATE" ? "" : NormalIndexType(text);  // Streams have it unasked.
     case Option::kInputDateFormatSeparator:
     case Option::kOutputDateFormat:
     case Option::kDeleteMarker:

@@ -42,11 +42,13 @@ struct Timeline::Listing {
   std::vector<Instant> instants;
   std::vector<Instant> commits;
   std::vector<FileEntry> hidden_files;
+  std::vector<FileEntry> entries;
   std::string start;  // Every earlier data instant has been archived, or is pinned.
 
   void Add(FileEntry entry) {
     std::optional<Instant> instant = ParseInstantFileName(entry.name);
     if (entry.is_folder) return;
+    entries.push_back(entry);
     if (!instant) {
       if (entry.name.starts_with('.')) hidden_files.push_back(std::move(entry));
       return;
@@ -80,8 +82,12 @@ Timeline::Timeline(Context context, TimelineLocation location)
           Listing{std::move(context), std::move(location), std::make_shared<CommitCache>()})) {}
 
 Result<Timeline> Timeline::Reload() const {
-  auto listing = std::make_shared<Listing>(Listing{context(), location(), listing_->cache});
   ARROW_ASSIGN_OR_RAISE(auto entries, context().storage->List(location().folder));
+  return WithEntries(std::move(entries));
+}
+
+Timeline Timeline::WithEntries(std::vector<FileEntry> entries) const {
+  auto listing = std::make_shared<Listing>(Listing{context(), location(), listing_->cache});
   for (FileEntry& entry : entries) listing->Add(std::move(entry));
   listing->Index();
   {
@@ -115,6 +121,7 @@ const Context& Timeline::context() const { return listing_->context; }
 const TimelineLocation& Timeline::location() const { return listing_->location; }
 const std::vector<Instant>& Timeline::instants() const { return listing_->instants; }
 const std::vector<Instant>& Timeline::commits() const { return listing_->commits; }
+const std::vector<FileEntry>& Timeline::entries() const { return listing_->entries; }
 const std::vector<FileEntry>& Timeline::hidden_files() const { return listing_->hidden_files; }
 
 const Instant* Timeline::Find(std::string_view time) const {

@@ -30,6 +30,9 @@ class Timeline {
   Result<Timeline> Reload() const;
   /// This listing as it will be once a pending instant has become `completed`.
   Timeline WithCommit(const Instant& completed, const CommitMetadata& metadata) const;
+  /// The files that the listing found, from which another process can make the same one.
+  const std::vector<FileEntry>& entries() const;
+  Timeline WithEntries(std::vector<FileEntry> entries) const;
 
   const Context& context() const;
   const TimelineLocation& location() const;

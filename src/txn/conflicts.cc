@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "table/plans.h"
+#include "txn/liveness.h"
 #include "txn/undo.h"
 
 namespace parka {
@@ -91,7 +92,8 @@ Status CheckAssumptions(const CommitAttempt& attempt, const CommitMetadata& thei
   const Assumptions& assumed = attempt.assumptions;
   const bool moves_rows_only = theirs.operation == "CLUSTER" || theirs.operation == "COMPACT";
   // A clean may have hidden the version in which this write should have found its keys.
-  const bool lookup_in_doubt = CleanedMeanwhile(attempt);
+  const bool lookup_in_doubt =
+      CleanedMeanwhile(attempt) && !IsPrepared(attempt.start, attempt.instant.time);
   const auto missed_keys_in = [&](const std::string& partition) {
     return assumed.keys_are_global || assumed.no_new_keys_in.contains(partition);
   };
@@ -175,6 +177,12 @@ Status CheckWriteConflicts(const CommitAttempt& attempt) {
       ARROW_ASSIGN_OR_RAISE(const auto theirs, attempt.now.timeline.ReadCommit(rival));
       ARROW_RETURN_NOT_OK(CheckDisjoint(ours, GroupsOf(*theirs), rival));
       ARROW_RETURN_NOT_OK(CheckAssumptions(attempt, *theirs, rival));
+    } else if (IsPrepared(attempt.now, rival.time)) {
+      return Conflict(
+          "a Flink checkpoint covers the pending write {0}, which must commit first; restore that "
+          "job, "
+          "or give its rows up with `parka rollback {1} {0}`",
+          rival.time, attempt.now.root);
     } else {
       ARROW_ASSIGN_OR_RAISE(const GroupSet held, GroupsOfPlan(attempt.now, rival));
       ARROW_RETURN_NOT_OK(CheckDisjoint(ours, held, rival));

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view kClaimSuffix = ".parka-claim";
 constexpr std::string_view kStagedSuffix = ".parka-commit";
+constexpr std::string_view kPreparedSuffix = ".parka-prepared";
 constexpr std::string_view kNoteSuffix = ".parka-saw-heartbeat";
 
 std::string NotePath(const TableState& table, std::string_view time) {
@@ -116,9 +117,19 @@ std::string StagedCommitPath(const TableState& table, std::string_view time) {
   return fmt::format("{}/.{}{}", table.timeline.location().folder, time, kStagedSuffix);
 }
 
+std::string PreparedPath(const TableState& table, std::string_view time) {
+  return fmt::format("{}/.{}{}", table.timeline.location().folder, time, kPreparedSuffix);
+}
+
+bool IsPrepared(const TableState& table, std::string_view time) {
+  return std::ranges::any_of(table.timeline.hidden_files(), [&](const FileEntry& file) {
+    return file.name.ends_with(kPreparedSuffix) && InstantOfTrace(file.name) == time;
+  });
+}
+
 std::string_view InstantOfTrace(std::string_view file_name) {
   if (!file_name.ends_with(kClaimSuffix) && !file_name.ends_with(kStagedSuffix) &&
-      !file_name.ends_with(kNoteSuffix)) {
+      !file_name.ends_with(kNoteSuffix) && !file_name.ends_with(kPreparedSuffix)) {
     return {};
   }
   const std::string_view time = file_name.substr(1, file_name.find('.', 1) - 1);

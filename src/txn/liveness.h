@@ -40,7 +40,10 @@ class Presence {
 
 /// Where an instant's completed file is written before it is renamed into place.
 std::string StagedCommitPath(const TableState& table, std::string_view time);
-/// The instant that a claim, note or staged commit belongs to; empty for any other name.
+/// Marks a pending write that a checkpoint covers, and holds who is to commit it.
+std::string PreparedPath(const TableState& table, std::string_view time);
+bool IsPrepared(const TableState& table, std::string_view time);
+/// The instant that a claim, mark, note or staged commit belongs to; empty for any other name.
 std::string_view InstantOfTrace(std::string_view file_name);
 
 /// Whether Parka began the instant, as far as the listing of `table` shows.

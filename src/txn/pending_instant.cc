@@ -164,6 +164,9 @@ Status PendingInstant::Publish(const Timeline& now, const std::string& after) {
 Status PendingInstant::Commit(const CommitMetadata& metadata, const Assumptions& assumptions) {
   if (presence_ == nullptr) return Internal("the transaction {} has ended", instant_.time);
   ARROW_RETURN_NOT_OK(table_.context.CheckNotStopped());
+  if (IsPrepared(table_, instant_.time)) {  // An earlier try may have come this far.
+    ARROW_RETURN_NOT_OK(table_.storage().Remove(StagedCommitPath(table_, instant_.time)));
+  }
   ARROW_RETURN_NOT_OK(Stage(metadata));
   TableState now = table_;
   ARROW_RETURN_NOT_OK(Validate(now, metadata, assumptions));
@@ -178,6 +181,19 @@ Status PendingInstant::Commit(const CommitMetadata& metadata, const Assumptions&
   lock_.reset();
   std::ignore = RemoveTraces(table_, instant_.time);  // Or else the next writer does.
   presence_.reset();
+  return Status::OK();
+}
+
+Status PendingInstant::Prepare(const CommitMetadata& metadata, const Assumptions& assumptions,
+                               const std::string& owner) {
+  Storage& storage = table_.storage();
+  ARROW_RETURN_NOT_OK(Stage(metadata));
+  ARROW_RETURN_NOT_OK(storage.Remove(StagedCommitPath(table_, instant_.time)));
+  TableState now = table_;
+  ARROW_RETURN_NOT_OK(Validate(now, metadata, assumptions));
+  ARROW_RETURN_NOT_OK(PublishOver(now.context, PreparedPath(now, instant_.time), owner));
+  ARROW_ASSIGN_OR_RAISE(table_.timeline, now.timeline.Reload());
+  lock_.reset();
   return Status::OK();
 }
 
@@ -214,7 +230,8 @@ Status PendingInstant::Discard() {
 }
 
 void PendingInstant::Abort() {
-  if (presence_ != nullptr && !may_have_landed_) std::ignore = Discard();
+  if (presence_ != nullptr && !may_have_landed_ && !IsPrepared(table_, instant_.time))
+    std::ignore = Discard();
   presence_.reset();
   lock_.reset();
 }

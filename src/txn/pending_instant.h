@@ -24,6 +24,8 @@ class PendingInstant final : public Transaction {
   const TableState& table() const override { return table_; }
   const std::string& instant() const override { return instant_.time; }
   Status Commit(const CommitMetadata& metadata, const Assumptions& assumptions) override;
+  Status Prepare(const CommitMetadata& metadata, const Assumptions& assumptions,
+                 const std::string& owner) override;
   void Abort() override;
 
  private:

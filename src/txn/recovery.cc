@@ -94,7 +94,8 @@ Result<std::vector<IdleWrite>> FindIdleWrites(const TableState& table) {
   std::vector<IdleWrite> idle;
   const std::vector<Instant>& instants = table.timeline.instants();
   for (auto instant = instants.rbegin(); instant != instants.rend(); ++instant) {
-    if (instant->completed() || !instant->writes_data()) continue;
+    if (instant->completed() || !instant->writes_data() || IsPrepared(table, instant->time))
+      continue;
     ARROW_ASSIGN_OR_RAISE(const bool is_plan, IsPlan(table, *instant));
     if (is_plan) continue;
     ARROW_ASSIGN_OR_RAISE(const Liveness liveness, LivenessOf(table, *instant));

@@ -10,25 +10,29 @@
 namespace parka {
 namespace {
 
-Result<bool> ClusteringIsRunning(const TableState& table) {
+Result<bool> AnotherMustCommitFirst(const TableState& table) {
   for (const Instant& instant : table.timeline.instants()) {
-    if (instant.action != Action::kClustering && instant.action != Action::kReplaceCommit) continue;
-    ARROW_ASSIGN_OR_RAISE(const bool is_plan, IsPlan(table, instant));
-    if (!is_plan) continue;
+    bool goes_first = !instant.completed() && IsPrepared(table, instant.time);
+    if (!goes_first &&
+        (instant.action == Action::kClustering || instant.action == Action::kReplaceCommit)) {
+      ARROW_ASSIGN_OR_RAISE(goes_first, IsPlan(table, instant));
+    }
+    if (!goes_first) continue;
     ARROW_ASSIGN_OR_RAISE(const bool alive, IsAlive(table, instant));
     if (alive) return true;
   }
   return false;
 }
 
-/// A clustering holds its file groups until it commits, which it cannot do while a write keeps the
-/// lock. So an exclusive write lets it finish first, for as long as it would wait for the lock.
-Result<std::unique_ptr<TableLock>> LockAfterClustering(TableState& table) {
+/// A clustering or a prepared write is in the way until it commits, which it cannot do while a
+/// write keeps the lock. So an exclusive write lets it finish first, for as long as it would wait
+/// for the lock.
+Result<std::unique_ptr<TableLock>> LockWhenFree(TableState& table) {
   Clock& clock = *table.context.clock;
   const int64_t start = clock.NowMillis();
   while (true) {
     ARROW_ASSIGN_OR_RAISE(auto lock, LockAndReopen(table));
-    ARROW_ASSIGN_OR_RAISE(const bool running, ClusteringIsRunning(table));
+    ARROW_ASSIGN_OR_RAISE(const bool running, AnotherMustCommitFirst(table));
     const int64_t waited = clock.NowMillis() - start;
     if (!running || waited >= table.settings.Count(Option::kLockWaitMillis)) return lock;
     lock.reset();
@@ -57,8 +61,7 @@ Result<std::unique_ptr<Transaction>> Started(std::unique_ptr<PendingInstant> pen
 Result<std::unique_ptr<Transaction>> Transaction::Begin(const TableState& table,
                                                         const BeginOptions& options) {
   TableState now = table;
-  ARROW_ASSIGN_OR_RAISE(auto lock,
-                        options.exclusive ? LockAfterClustering(now) : LockAndReopen(now));
+  ARROW_ASSIGN_OR_RAISE(auto lock, options.exclusive ? LockWhenFree(now) : LockAndReopen(now));
   // The caller chose the action for a table that a rival may have created otherwise.
   if (now.type != table.type) return Conflict("another writer has just created {}", table.root);
   ARROW_RETURN_NOT_OK(Recover(now));
@@ -85,6 +88,15 @@ Result<std::optional<Instant>> Transaction::Schedule(const TableState& table, Ac
   ARROW_RETURN_NOT_OK(lock->CheckHeld());
   ARROW_RETURN_NOT_OK(now.timeline.WriteState(instant, plan));
   return instant;
+}
+
+Result<std::unique_ptr<Transaction>> Transaction::Resume(const TableState& table,
+                                                         const std::string& time) {
+  const Instant* pending = table.timeline.Find(time);
+  if (pending == nullptr || pending->completed()) return BadUsage("{} is not pending", time);
+  ARROW_ASSIGN_OR_RAISE(const bool is_plan, IsPlan(table, *pending));
+  return std::make_unique<PendingInstant>(table, *pending, is_plan, nullptr,
+                                          std::make_unique<Presence>());
 }
 
 Result<std::unique_ptr<Transaction>> Transaction::RunPlan(const TableState& table,

@@ -49,6 +49,11 @@ class Transaction {
   /// process is running it, or if it is no longer pending.
   static Result<std::unique_ptr<Transaction>> RunPlan(const TableState& table, const Instant& plan);
 
+  /// Takes over a pending instant, to commit or abort it. `table` is what its Begin or RunPlan
+  /// gave, whose caller keeps it alive.
+  static Result<std::unique_ptr<Transaction>> Resume(const TableState& table,
+                                                     const std::string& time);
+
   /// The table as it was when the transaction started, with this instant pending.
   virtual const TableState& table() const = 0;
   virtual const std::string& instant() const = 0;
@@ -56,6 +61,10 @@ class Transaction {
   /// The files of `metadata.stats` have been synced; this syncs their folders, checks under the
   /// lock for conflicts, and completes the instant. After a failure call Abort.
   virtual Status Commit(const CommitMetadata& metadata, const Assumptions& assumptions = {}) = 0;
+  /// Makes the checks of Commit, and marks the instant: from then on no Parka writer commits before
+  /// it, or rolls it back unasked, and neither does Abort. table() becomes what was checked.
+  virtual Status Prepare(const CommitMetadata& metadata, const Assumptions& assumptions,
+                         const std::string& owner) = 0;
   /// Removes the files and leaves no trace of a write; a plan goes back to requested. Does nothing
   /// if the commit may have landed. What it cannot remove, the next writer rolls back.
   virtual void Abort() = 0;

@@ -233,6 +233,16 @@ Status RunPendingClusterings(TableState& table, Occasion occasion, UpkeepResult&
   return Status::OK();
 }
 
+Result<std::optional<StartedPlan>> StartPendingClustering(const TableState& table,
+                                                          Occasion occasion) {
+  ARROW_ASSIGN_OR_RAISE(const auto pending, PendingClusterings(table));
+  for (const auto& [instant, plan] : pending) {
+    ARROW_ASSIGN_OR_RAISE(const bool takes_over, ShouldTakeOver(table, instant, occasion));
+    if (takes_over) return StartedPlan::Start(table, instant, ClusteringWork);
+  }
+  return std::nullopt;
+}
+
 Result<UpkeepResult> Cluster(const TableState& opened, const std::vector<std::string>& sort_by,
                              bool dry_run) {
   TableState table = opened;

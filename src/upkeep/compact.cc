@@ -95,13 +95,6 @@ Status ScheduleAndCompact(TableState& table,
   return ReopenTable(table).Value(&table);
 }
 
-bool CompactsAfterWrites(const TableState& table) {
-  if (table.type != TableType::kMergeOnRead) return false;
-  return table.settings.Has(Option::kInlineCompaction)
-             ? table.settings.Flag(Option::kInlineCompaction)
-             : table.created_by_parka;
-}
-
 struct CompactionTrigger {
   std::string counted_from;  // The last compaction, or else the first delta commit.
   bool reached = false;
@@ -158,6 +151,22 @@ Result<PartitionChoice> PartitionsDueForCompaction(const TableState& table) {
 }
 
 }  // namespace
+
+bool CompactsAfterWrites(const TableState& table) {
+  if (table.type != TableType::kMergeOnRead) return false;
+  return table.settings.Has(Option::kInlineCompaction)
+             ? table.settings.Flag(Option::kInlineCompaction)
+             : table.created_by_parka;
+}
+
+Result<std::optional<StartedPlan>> StartPendingCompaction(const TableState& table,
+                                                          Occasion occasion) {
+  for (const Instant& pending : PendingInstantsOf(table.timeline, Action::kCompaction)) {
+    ARROW_ASSIGN_OR_RAISE(const bool takes_over, ShouldTakeOver(table, pending, occasion));
+    if (takes_over) return StartedPlan::Start(table, pending, CompactionWork);
+  }
+  return std::nullopt;
+}
 
 Result<UpkeepResult> Compact(const TableState& opened, bool dry_run) {
   TableState table = opened;

@@ -24,9 +24,7 @@ Result<UpkeepResult> RunDueService(TableState& table, const DueService& service)
   }
 }
 
-}  // namespace
-
-std::vector<UpkeepResult> RunDueUpkeep(const TableState& opened) {
+std::vector<UpkeepResult> RunDue(const TableState& opened, bool with_plans) {
   TableState table = opened;
   std::vector<UpkeepResult> results;
   const auto run = [&](std::string_view name, const DueService& service) {
@@ -40,12 +38,19 @@ std::vector<UpkeepResult> RunDueUpkeep(const TableState& opened) {
     }
   };
   if (table.settings.Flag(Option::kAutoClean) && !RetentionOf(table)) NoticeUnknownRetention(table);
-  run("compaction", CompactIfDue);
-  run("clustering", ClusterIfDue);
+  if (with_plans) {
+    run("compaction", CompactIfDue);
+    run("clustering", ClusterIfDue);
+  }
   run("cleaning", [](TableState& current) { return CleanIfDue(current); });
   run("archiving", ArchiveIfDue);
   return results;
 }
+
+}  // namespace
+
+std::vector<UpkeepResult> RunDueUpkeep(const TableState& table) { return RunDue(table, true); }
+std::vector<UpkeepResult> RunDueTidying(const TableState& table) { return RunDue(table, false); }
 
 bool HasInterruptedUpkeep(const TableState& table) {
   return std::ranges::any_of(table.timeline.instants(), [](const Instant& instant) {

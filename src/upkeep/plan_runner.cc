@@ -34,27 +34,22 @@ Result<TableSchema> SchemaForPlans(const TableState& table) {
   return std::move(*schema);
 }
 
-Status RunAndCommit(Transaction& transaction, const Instant& plan, const WorkOfPlan& work_of,
-                    UpkeepResult& result) {
-  const TableState& table = transaction.table();
-  ARROW_ASSIGN_OR_RAISE(const TableSchema schema, SchemaForPlans(table));
-  ARROW_ASSIGN_OR_RAISE(const auto rule, MergeRule::Make(table, schema));
-  ARROW_ASSIGN_OR_RAISE(PlanWork work, work_of(table, plan));
-  for (size_t i = 0; i < work.tasks.size(); ++i) {
-    work.tasks[i].instant = plan.time;
-    work.tasks[i].number = static_cast<int>(i);
+Status ListWork(const Instant& plan, const WorkOfPlan& work_of, StartedPlan& started) {
+  const TableState& table = started.transaction->table();
+  ARROW_ASSIGN_OR_RAISE(started.schema, SchemaForPlans(table));
+  ARROW_ASSIGN_OR_RAISE(started.work, work_of(table, plan));
+  for (size_t i = 0; i < started.work.tasks.size(); ++i) {
+    started.work.tasks[i].instant = plan.time;
+    started.work.tasks[i].number = static_cast<int>(i);
   }
-  ARROW_ASSIGN_OR_RAISE(work.commit.stats, RunTasks({table, schema, *rule}, work.tasks));
-  work.commit.extra["schema"] = schema.data_avro.json();
-  ARROW_RETURN_NOT_OK(transaction.Commit(work.commit));
-
-  result.instants.push_back(plan.time);
-  for (const WriteTask& task : work.tasks) AddPathsOfSlices(task.slices, result.files);
-  for (const WriteStat& stat : work.commit.stats) {
-    ++result.files_written;
-    result.bytes_written += stat.bytes_written;
-  }
+  started.work.commit.extra["schema"] = started.schema.data_avro.json();
   return Status::OK();
+}
+
+Result<std::vector<WriteStat>> RunTasksOf(const StartedPlan& plan) {
+  const TableState& table = plan.transaction->table();
+  ARROW_ASSIGN_OR_RAISE(const auto rule, MergeRule::Make(table, plan.schema));
+  return RunTasks({table, plan.schema, *rule}, plan.work.tasks);
 }
 
 }  // namespace
@@ -112,12 +107,38 @@ Result<bool> ShouldTakeOver(const TableState& table, const Instant& plan, Occasi
   return !started || table.context.clock->NowMillis() - started->modified_millis > kDayMillis;
 }
 
+Result<std::optional<StartedPlan>> StartedPlan::Start(const TableState& table, const Instant& plan,
+                                                      const WorkOfPlan& work_of) {
+  StartedPlan started;
+  ARROW_ASSIGN_OR_RAISE(started.transaction, Transaction::RunPlan(table, plan));
+  if (started.transaction == nullptr) return std::nullopt;
+  const Status listed = ListWork(plan, work_of, started);
+  if (listed.ok()) return started;
+  started.transaction->Abort();
+  return listed;
+}
+
+Status StartedPlan::Finish(Result<std::vector<WriteStat>> stats, UpkeepResult& result) {
+  Status status = std::move(stats).Value(&work.commit.stats);
+  if (status.ok()) status = transaction->Commit(work.commit);
+  if (!status.ok()) {
+    transaction->Abort();
+    return status;
+  }
+  result.instants.push_back(transaction->instant());
+  for (const WriteTask& task : work.tasks) AddPathsOfSlices(task.slices, result.files);
+  for (const WriteStat& stat : work.commit.stats) {
+    ++result.files_written;
+    result.bytes_written += stat.bytes_written;
+  }
+  return Status::OK();
+}
+
 Status RunPendingPlan(TableState& table, const Instant& plan, const WorkOfPlan& work_of,
                       UpkeepResult& result) {
-  ARROW_ASSIGN_OR_RAISE(auto transaction, Transaction::RunPlan(table, plan));
-  Status status = transaction ? RunAndCommit(*transaction, plan, work_of, result) : Status::OK();
-  if (!status.ok()) transaction->Abort();
-  transaction.reset();
+  Result<std::optional<StartedPlan>> started = StartedPlan::Start(table, plan, work_of);
+  const Status status = started.ok() && *started ? (*started)->Finish(RunTasksOf(**started), result)
+                                                 : started.status();
   if (!status.ok() && KindOf(status) != ErrorKind::kConflict) return status;
   ARROW_ASSIGN_OR_RAISE(table, ReopenTable(table));
   // A clustering whose inputs another writer has changed is withdrawn, and is in nobody's way.

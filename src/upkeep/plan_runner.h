@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "parka/results.h"
+#include "txn/transaction.h"
 #include "write/task.h"
 
 // What compaction and clustering share.
@@ -36,6 +37,20 @@ enum class Occasion : uint8_t { kAsked, kAutomatic };
 /// Whether to run a plan that someone else left pending. Spark by default gives no sign of life, so
 /// a plan that it has started is taken over only when a user asks, or a day later.
 Result<bool> ShouldTakeOver(const TableState& table, const Instant& plan, Occasion occasion);
+
+/// A plan that has been started, whose tasks may run anywhere.
+struct StartedPlan {
+  std::unique_ptr<Transaction> transaction;
+  TableSchema schema;
+  PlanWork work;
+
+  /// Nothing if a live process is running it, or if it is no longer pending.
+  static Result<std::optional<StartedPlan>> Start(const TableState& table, const Instant& plan,
+                                                  const WorkOfPlan& work_of);
+  /// Commits what the tasks wrote, and adds that to `result`. If that or they failed, the plan
+  /// waits for another run.
+  Status Finish(Result<std::vector<WriteStat>> stats, UpkeepResult& result);
+};
 
 /// Runs and commits a pending plan, adds that to `result`, and reopens `table`. Leaves a plan alone
 /// that a live process is running.

@@ -18,6 +18,14 @@ Result<UpkeepResult> ArchiveIfDue(TableState& table);
 Result<UpkeepResult> CompactIfDue(TableState& table);
 Result<UpkeepResult> ClusterIfDue(TableState& table);
 
+/// Whether the settings have compaction follow writes.
+bool CompactsAfterWrites(const TableState& table);
+/// These two start the oldest pending plan that may be taken over, if there is one.
+Result<std::optional<StartedPlan>> StartPendingCompaction(const TableState& table,
+                                                          Occasion occasion);
+Result<std::optional<StartedPlan>> StartPendingClustering(const TableState& table,
+                                                          Occasion occasion);
+
 /// The first instant that the compaction trigger is still counting from; else kEndOfTime.
 std::string CompactionCountsFrom(const TableState& table);
 

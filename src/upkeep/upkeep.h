@@ -27,6 +27,8 @@ Result<VerifyResult> Verify(const TableState& table, TableCheck last_check);
 /// Runs whatever the settings make due after a commit, on a table that was opened after it. The
 /// commit stands whatever happens here, so a failure becomes a notice.
 std::vector<UpkeepResult> RunDueUpkeep(const TableState& table);
+/// Its cleaning and archiving alone, for a host that runs the plans itself.
+std::vector<UpkeepResult> RunDueTidying(const TableState& table);
 
 /// Whether a restore, or what may be a clustering, is pending. Reads no file.
 bool HasInterruptedUpkeep(const TableState& table);

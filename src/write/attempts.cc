@@ -4,6 +4,7 @@
 
 #include "table/index_kind.h"
 #include "table/widening.h"
+#include "write/intake.h"
 
 namespace parka {
 namespace {
@@ -12,18 +13,6 @@ struct WriteSchemas {
   const TableSchema& read_as;
   const TableSchema* evolved_from;
 };
-
-/// The schema to commit. A rival may have set the table's since the rows were read.
-Result<TableSchema> CurrentSchema(const TableState& table, const WriteSchemas& schemas) {
-  const auto& [read_as, evolved_from] = schemas;
-  ARROW_ASSIGN_OR_RAISE(std::optional<TableSchema> stored, LoadTableSchema(table));
-  if (!stored) return read_as;
-  if (stored->data->Equals(read_as.data)) return *std::move(stored);
-  if (evolved_from != nullptr && stored->data->Equals(evolved_from->data)) {
-    return ExtendSchema(*stored, read_as.data->fields());
-  }
-  return BadInput("another writer changed the table's columns during this write; run it again");
-}
 
 void Report(const Draft& draft, WriteResult& result) {
   result.rows_deleted = draft.rows_replaced;
@@ -39,7 +28,8 @@ void Report(const Draft& draft, WriteResult& result) {
 Result<Draft> WriteDraft(const Transaction& transaction, const WriteSchemas& schemas,
                          const Attempt& attempt) {
   const TableState& table = transaction.table();
-  ARROW_ASSIGN_OR_RAISE(const TableSchema schema, CurrentSchema(table, schemas));
+  ARROW_ASSIGN_OR_RAISE(const TableSchema schema,
+                        SchemaToCommit(table, schemas.read_as, schemas.evolved_from));
   ARROW_ASSIGN_OR_RAISE(const auto rule, MergeRule::Make(table, schema));
   ARROW_ASSIGN_OR_RAISE(Draft draft, attempt({table, schema, *rule}, transaction.instant()));
   draft.metadata.extra["schema"] = schema.data_avro.json();
@@ -58,7 +48,47 @@ Status AsConflictIfOvertaken(const Status& failure, const Timeline& at_start) {
 Status TryOnce(Transaction& transaction, const WriteSchemas& schemas, const Attempt& attempt,
                PhaseTimer& timer, WriteResult& result) {
   timer.Lap("begin");
-  Result<Draft> draft = WriteDraft(transaction, schemas, attempt);
+  return CommitDraft(transaction, WriteDraft(transaction, schemas, attempt), timer, result);
+}
+
+}  // namespace
+
+const char* HudiOperationName(Operation operation) {
+  switch (operation) {
+    case Operation::kUpsert:
+      return "UPSERT";
+    case Operation::kInsert:
+      return "INSERT";
+    case Operation::kBulkInsert:
+      return "BULK_INSERT";
+    case Operation::kDelete:
+      return "DELETE";
+    case Operation::kOverwritePartitions:
+      return "INSERT_OVERWRITE";
+    case Operation::kOverwriteTable:
+      return "INSERT_OVERWRITE_TABLE";
+  }
+  return "UNKNOWN";
+}
+
+Action ActionOf(const TableState& table, Operation operation) {
+  if (Overwrites(operation)) return Action::kReplaceCommit;
+  return table.type == TableType::kMergeOnRead ? Action::kDeltaCommit : Action::kCommit;
+}
+
+Result<TableSchema> SchemaToCommit(const TableState& table, const TableSchema& read_as,
+                                   const TableSchema* evolved_from) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<TableSchema> stored, LoadTableSchema(table));
+  if (!stored) return read_as;
+  if (stored->data->Equals(read_as.data)) return *std::move(stored);
+  if (evolved_from != nullptr && stored->data->Equals(evolved_from->data)) {
+    return ExtendSchema(*stored, read_as.data->fields());
+  }
+  return BadInput("another writer changed the table's columns during this write; run it again");
+}
+
+Status CommitDraft(Transaction& transaction, Result<Draft> draft, PhaseTimer& timer,
+                   WriteResult& result) {
   if (!draft.ok()) {
     transaction.Abort();
     return AsConflictIfOvertaken(draft.status(), transaction.table().timeline);
@@ -82,8 +112,6 @@ Status TryOnce(Transaction& transaction, const WriteSchemas& schemas, const Atte
   timer.Lap("commit");
   return committed;
 }
-
-}  // namespace
 
 void PhaseTimer::Lap(const std::string& phase) {
   const auto now = std::chrono::steady_clock::now();

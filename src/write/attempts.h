@@ -32,6 +32,17 @@ struct Draft {
   int64_t rows_replaced = 0;
 };
 
+const char* HudiOperationName(Operation operation);
+Action ActionOf(const TableState& table, Operation operation);
+
+/// The schema to commit, given that a rival may have set the table's since the rows were read.
+Result<TableSchema> SchemaToCommit(const TableState& table, const TableSchema& read_as,
+                                   const TableSchema* evolved_from);
+
+/// Commits the draft, or else aborts, and fills in `result`.
+Status CommitDraft(Transaction& transaction, Result<Draft> draft, PhaseTimer& timer,
+                   WriteResult& result);
+
 /// Writes the files of one attempt under `instant`.
 using Attempt =
     std::function<Result<Draft>(const TaskContext& context, const std::string& instant)>;

@@ -32,6 +32,8 @@ Status SpreadUnplaced(const TableState& table, Intake& intake) {
   return Status::OK();
 }
 
+}  // namespace
+
 Status SortByKey(Workers& workers, Intake& intake) {
   const std::vector<std::vector<RowRef>*> partitions = intake.RowLists();
   return workers.ForEach(partitions.size(), [&](size_t i) {
@@ -40,8 +42,6 @@ Status SortByKey(Workers& workers, Intake& intake) {
     return Status::OK();
   });
 }
-
-}  // namespace
 
 std::vector<std::vector<RowRef>*> Intake::RowLists() {
   std::vector<std::vector<RowRef>*> lists;
@@ -70,7 +70,6 @@ Result<uint32_t> Intake::Add(const KeyedBatch& keyed, bool with_deletes) {
 
 Result<Intake> TakeIn(const TaskContext& context, KeyedInput& input, Operation operation,
                       int64_t most_bytes) {
-  const Settings& settings = context.table.settings;
   Intake intake{
       std::make_shared<Spool>(SpooledSchema(context.schema), context.table.context.memory_bytes)};
   for (int64_t bytes = 0; !input.ended() && bytes < most_bytes;) {
@@ -81,18 +80,24 @@ Result<Intake> TakeIn(const TaskContext& context, KeyedInput& input, Operation o
     }
   }
   ARROW_RETURN_NOT_OK(SpreadUnplaced(context.table, intake));
+  ARROW_RETURN_NOT_OK(FinishIntake(context, input.index(), operation, intake));
+  return intake;
+}
 
+Status FinishIntake(const TaskContext& context, IndexKind kind, Operation operation,
+                    Intake& intake) {
+  const Settings& settings = context.table.settings;
   const bool has_keys = !settings.List(Option::kKeyFields).empty();
-  if (has_keys && (MergesByKey(context.table, input.index(), operation) ||
+  if (has_keys && (MergesByKey(context.table, kind, operation) ||
                    settings.Flag(Option::kCombineBeforeInsert))) {
-    ARROW_RETURN_NOT_OK(CombineDuplicates(context, input.index(), intake));
+    ARROW_RETURN_NOT_OK(CombineDuplicates(context, kind, intake));
   }
   if (!LooksUpKeys(operation)) DropDeletes(intake);
   if (has_keys && operation == Operation::kBulkInsert &&
       settings.Text(Option::kBulkInsertSort) != "NONE") {
     ARROW_RETURN_NOT_OK(SortByKey(*context.table.context.workers, intake));
   }
-  return intake;
+  return Status::OK();
 }
 
 }  // namespace parka

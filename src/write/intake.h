@@ -28,6 +28,15 @@ struct Intake {
 Result<Intake> TakeIn(const TaskContext& context, KeyedInput& input, Operation operation,
                       int64_t most_bytes = INT64_MAX);
 
+/// What TakeIn does once it has the rows.
+Status FinishIntake(const TaskContext& context, IndexKind kind, Operation operation,
+                    Intake& intake);
+Status SortByKey(Workers& workers, Intake& intake);
+
+inline bool Overwrites(Operation operation) {
+  return operation == Operation::kOverwritePartitions || operation == Operation::kOverwriteTable;
+}
+
 /// Whether the operation looks its keys up in the table.
 inline bool LooksUpKeys(Operation operation) {
   return operation == Operation::kUpsert || operation == Operation::kDelete;

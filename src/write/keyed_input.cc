@@ -24,7 +24,7 @@ Result<std::shared_ptr<arrow::Int8Array>> SplitOffChanges(InputBatch& input) {
 
 }  // namespace
 
-Result<KeyedInput> KeyedInput::Make(const TaskContext& context, Input& input, Operation operation,
+Result<KeyedInput> KeyedInput::Make(const TaskContext& context, Input* input, Operation operation,
                                     Rejects* rejects) {
   KeyedInput keyed(context, input);
   keyed.rejects_ = rejects;
@@ -33,6 +33,7 @@ Result<KeyedInput> KeyedInput::Make(const TaskContext& context, Input& input, Op
   arrow::FieldVector fields = context.schema.data->fields();
   for (auto& field : fields) field = field->WithNullable(true);
   keyed.nullable_ = arrow::schema(fields);
+  keyed.has_partitions_ = context.table.settings.Has(Option::kPartitionFields);
   keyed.deleting_ = operation == Operation::kDelete;
   Settings settings = context.table.settings;
   if (keyed.deleting_ && IsGlobal(keyed.index_)) {  // The key alone finds the row.
@@ -73,7 +74,7 @@ Result<std::vector<ChangeKind>> KeyedInput::ClassifyChanges(const InputBatch& in
       kinds[row] = is_unordered(row) ? ChangeKind::kDeleteAlways : ChangeKind::kDelete;
     } else if (std::ranges::any_of(needed,
                                    [&](const ArrayPtr& each) { return each->IsNull(row); })) {
-      const InputBatch one{input.rows->Slice(row, 1), input.origin, input.first_row + row};
+      const InputBatch one = input.Slice(row, 1);
       ARROW_RETURN_NOT_OK(Conform(one, context_.schema.data));
       const ArrayPtr key = keys == nullptr ? nullptr : keys->Slice(row, 1);
       ARROW_RETURN_NOT_OK(
@@ -97,7 +98,8 @@ Result<KeyedBatch> KeyedInput::Key(InputBatch input) const {
     ARROW_ASSIGN_OR_RAISE(kinds, ClassifyChanges(input, *changes, keys.keys.get()));
   }
   std::vector<uint32_t> unplaced;
-  for (uint32_t row = 0; changes != nullptr && !IsGlobal(index_) && row < rows; ++row) {
+  for (uint32_t row = 0; changes != nullptr && has_partitions_ && !IsGlobal(index_) && row < rows;
+       ++row) {
     if (static_cast<RowChange>(changes->Value(row)) == RowChange::kDeleteAnywhere)
       unplaced.push_back(row);
   }
@@ -120,11 +122,10 @@ Status KeyedInput::Sift(const InputBatch& input, const Status& problem,
   const int64_t rows = input.rows->num_rows();
   if (rows == 1) {
     // A fault of the columns is not the row's.
-    return Key({input.rows->Slice(0, 0), input.origin}).ok() ? rejects_->Add(input, problem)
-                                                             : problem;
+    return Key(input.Slice(0, 0)).ok() ? rejects_->Add(input, problem) : problem;
   }
   for (const auto& [from, count] : {std::pair<int64_t, int64_t>(0, rows / 2), {rows / 2, rows}}) {
-    const InputBatch half{input.rows->Slice(from, count), input.origin, input.first_row + from};
+    const InputBatch half = input.Slice(from, count);
     Result<KeyedBatch> batch = Key(half);
     if (batch.ok()) {
       keyed.push_back(*std::move(batch));
@@ -135,21 +136,9 @@ Status KeyedInput::Sift(const InputBatch& input, const Status& problem,
   return Status::OK();
 }
 
-Result<std::vector<KeyedBatch>> KeyedInput::Next() {
-  constexpr int64_t kLongestBatch = 1 << 18;
-  const Context& context = context_.table.context;
-  Workers& workers = *context.workers;
-  std::vector<InputBatch> batches;
-  while (!ended_ && std::ssize(batches) < workers.threads()) {
-    ARROW_RETURN_NOT_OK(context.CheckNotStopped());
-    ARROW_ASSIGN_OR_RAISE(const InputBatch next, input_.Next());
-    ended_ = next.rows == nullptr;
-    for (int64_t row = 0; !ended_ && row < next.rows->num_rows(); row += kLongestBatch) {
-      batches.push_back({next.rows->Slice(row, kLongestBatch), next.origin, next.first_row + row});
-    }
-  }
+Result<std::vector<KeyedBatch>> KeyedInput::KeyAll(const std::vector<InputBatch>& batches) const {
   std::vector<Result<KeyedBatch>> tried(batches.size());
-  ARROW_RETURN_NOT_OK(workers.ForEach(batches.size(), [&](size_t i) {
+  ARROW_RETURN_NOT_OK(context_.table.context.workers->ForEach(batches.size(), [&](size_t i) {
     tried[i] = Key(batches[i]);
     return Status::OK();
   }));
@@ -161,6 +150,23 @@ Result<std::vector<KeyedBatch>> KeyedInput::Next() {
       ARROW_RETURN_NOT_OK(Sift(batches[i], tried[i].status(), keyed));
     }
   }
+  return keyed;
+}
+
+Result<std::vector<KeyedBatch>> KeyedInput::Next() {
+  constexpr int64_t kLongestBatch = 1 << 18;
+  const Context& context = context_.table.context;
+  Workers& workers = *context.workers;
+  std::vector<InputBatch> batches;
+  while (!ended_ && std::ssize(batches) < workers.threads()) {
+    ARROW_RETURN_NOT_OK(context.CheckNotStopped());
+    ARROW_ASSIGN_OR_RAISE(const InputBatch next, input_->Next());
+    ended_ = next.rows == nullptr;
+    for (int64_t row = 0; !ended_ && row < next.rows->num_rows(); row += kLongestBatch) {
+      batches.push_back(next.Slice(row, kLongestBatch));
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(std::vector<KeyedBatch> keyed, KeyAll(batches));
   for (const KeyedBatch& batch : keyed) rows_taken_ += batch.rows->num_rows();
   context.Report({"rows read", rows_taken_});
   if (ended_ && rejects_ != nullptr) ARROW_RETURN_NOT_OK(rejects_->Finish(rows_taken_));

@@ -20,17 +20,18 @@ struct KeyedBatch {
 /// An opened input, cast to the table's schema and given its keys and partitions.
 class KeyedInput {
  public:
-  /// What `context` refers to must outlive this.
-  static Result<KeyedInput> Make(const TaskContext& context, Input& input, Operation operation,
+  /// What `context` refers to must outlive this. With no input, only KeyAll may be called.
+  static Result<KeyedInput> Make(const TaskContext& context, Input* input, Operation operation,
                                  Rejects* rejects = nullptr);
 
   IndexKind index() const { return index_; }
   bool ended() const { return ended_; }
   /// About one batch for each thread, none of them long or empty.
   Result<std::vector<KeyedBatch>> Next();
+  Result<std::vector<KeyedBatch>> KeyAll(const std::vector<InputBatch>& batches) const;
 
  private:
-  KeyedInput(const TaskContext& context, Input& input) : context_(context), input_(input) {}
+  KeyedInput(const TaskContext& context, Input* input) : context_(context), input_(input) {}
 
   Result<BatchPtr> Conform(const InputBatch& input, const SchemaPtr& target) const;
   /// For rows among which `changes` marks deletes, which may lack values that the others need.
@@ -42,13 +43,14 @@ class KeyedInput {
   Status Sift(const InputBatch& input, const Status& problem, std::vector<KeyedBatch>& keyed) const;
 
   TaskContext context_;
-  Input& input_;
+  Input* input_;
   std::shared_ptr<const KeyGenerator> generator_;
   SchemaPtr spooled_;
   SchemaPtr nullable_;  // The table's columns, with none required.
   Rejects* rejects_ = nullptr;
   int64_t rows_taken_ = 0;
   IndexKind index_ = IndexKind::kBloom;
+  bool has_partitions_ = false;
   bool deleting_ = false;
   bool ended_ = false;
 };

@@ -104,7 +104,8 @@ Result<bool> MayHoldKeys(const LiveGroups& groups, IndexKind kind, const std::st
 }  // namespace
 
 Result<Placements> PlaceRows(const LiveGroups& groups, const Intake& intake, IndexKind kind,
-                             bool looks_up, const std::string& instant) {
+                             bool looks_up, const std::string& instant,
+                             std::unique_ptr<KeyIndex> index) {
   const TableState& table = groups.table();
   Placements placements;
   if (!looks_up && !IsBucketed(kind)) {
@@ -116,7 +117,9 @@ Result<Placements> PlaceRows(const LiveGroups& groups, const Intake& intake, Ind
     if (scopes.empty() || !IsGlobal(kind)) scopes.push_back({partition});
     scopes.back().Add(partition, rows);
   }
-  ARROW_ASSIGN_OR_RAISE(const std::unique_ptr<KeyIndex> index, OpenKeyIndex(kind, groups, instant));
+  if (index == nullptr) {
+    ARROW_ASSIGN_OR_RAISE(index, OpenKeyIndex(kind, groups, instant));
+  }
   std::vector<Placements> parts(scopes.size());
   ARROW_RETURN_NOT_OK(table.context.workers->ForEach(scopes.size(), [&](size_t i) -> Status {
     ScopePlacer placer(*intake.spool, scopes[i], looks_up, MovesRows(kind, table.settings));

@@ -32,9 +32,11 @@ struct Placement {
 };
 using Placements = std::map<std::string, Placement>;
 
-/// Asks the index where the rows belong. Without `looks_up`, all are inserts.
+/// Asks the index, by default the table's, where the rows belong. Without `looks_up`, all are
+/// inserts.
 Result<Placements> PlaceRows(const LiveGroups& groups, const Intake& intake, IndexKind kind,
-                             bool looks_up, const std::string& instant);
+                             bool looks_up, const std::string& instant,
+                             std::unique_ptr<KeyIndex> index = nullptr);
 
 /// Merges each stray with its stored row. If the result belongs to another partition, it is
 /// inserted there and deleted here; a stray that loses moves nothing. Adds rows to the spool.

@@ -5,8 +5,11 @@
 #include <arrow/api.h>
 
 #include "base/text.h"
+#include "index/buckets.h"
+#include "index/choice.h"
 #include "read/slice_reader.h"
 #include "table/base_file.h"
+#include "write/intake.h"
 
 namespace parka {
 namespace {
@@ -87,6 +90,33 @@ Result<std::set<std::string>> MatchPartitions(const FileView& view,
                     close.empty() ? "" : "; did you mean " + Quoted(close) + "?");
   }
   return matches;
+}
+
+Status AddReplacement(const TaskContext& context, const FileView& view, const std::string& instant,
+                      std::set<std::string> partitions, Draft& draft) {
+  ARROW_ASSIGN_OR_RAISE(Replacement replacement, PlanReplacement(context, view, partitions));
+  ARROW_ASSIGN_OR_RAISE(const IndexKind index, IndexKindOf(context.table));
+  if (index == IndexKind::kConsistentBucket && !instant.empty()) {
+    for (const std::string& partition : partitions) {
+      ARROW_RETURN_NOT_OK(RenewRing(context.table, partition, instant));
+    }
+  }
+  draft.metadata.replaced = std::move(replacement.file_ids);
+  draft.rows_replaced = replacement.rows;
+  draft.assumptions.unchanged_partitions = std::move(partitions);
+  return Status::OK();
+}
+
+Status AddOverwritten(const TaskContext& context, std::set<std::string> partitions,
+                      Operation operation, const std::string& instant, Draft& draft) {
+  if (!Overwrites(operation) || !context.table.exists) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const FileView view, FileView::Load(context.table));
+  if (operation == Operation::kOverwriteTable) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> all, view.Partitions());
+    partitions.insert(all.begin(), all.end());
+    draft.assumptions.whole_table = true;
+  }
+  return AddReplacement(context, view, instant, std::move(partitions), draft);
 }
 
 }  // namespace parka

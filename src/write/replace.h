@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "write/task.h"
+#include "write/attempts.h"
 
 namespace parka {
 
@@ -19,6 +19,14 @@ struct Replacement {
 /// that its rows are not counted.
 Result<Replacement> PlanReplacement(const TaskContext& context, const FileView& view,
                                     const std::set<std::string>& partitions);
+
+/// Makes the draft replace those partitions. `instant` is empty in a dry run.
+Status AddReplacement(const TaskContext& context, const FileView& view, const std::string& instant,
+                      std::set<std::string> partitions, Draft& draft);
+/// The same for what `operation` overwrites, if anything, given the partitions that it has rows
+/// for.
+Status AddOverwritten(const TaskContext& context, std::set<std::string> partitions,
+                      Operation operation, const std::string& instant, Draft& draft);
 
 /// The table's partitions that are among `wanted` or lie under one. Fails on a name with none.
 Result<std::set<std::string>> MatchPartitions(const FileView& view,

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include <arrow/api.h>
+#include <xxhash.h>
 
 #include "base/text.h"
 #include "index/choice.h"
 #include "write/key_shards.h"
-#include "write/placement.h"
 
 namespace parka {
 namespace {
@@ -16,18 +16,19 @@ namespace {
 class PartitionRouter {
  public:
   PartitionRouter(const LiveGroups& groups, std::shared_ptr<const Spool> spool, IndexKind kind,
-                  const std::string& partition, Placement& placement)
+                  const std::string& partition, Placement& placement, Share share)
       : groups_(groups),
         table_(groups.table()),
         spool_(std::move(spool)),
         bucketed_(IsBucketed(kind)),
         merge_on_read_(table_.type == TableType::kMergeOnRead),
         partition_(partition),
-        placement_(placement) {}
+        placement_(placement),
+        share_(share) {}
 
   Result<Route> Run() {
     ARROW_RETURN_NOT_OK(ForEachUnsearched([&](Destination& each) { return FindRevivals(each); }));
-    if (!placement_.inserts.empty()) ARROW_RETURN_NOT_OK(TopUpSmallFile());
+    if (!placement_.inserts.empty() && share_.tops_up) ARROW_RETURN_NOT_OK(TopUpSmallFile());
     ARROW_RETURN_NOT_OK(ForEachUnsearched(
         [&](Destination& each) { return Rewrites(each) ? FindPositions(each) : Status::OK(); }));
     Route route;
@@ -135,6 +136,7 @@ class PartitionRouter {
     for (const LiveGroup& group : live) {
       if (group.compacting || !group.pending_clustering.empty()) continue;
       if (group.slice.size() >= limit) continue;
+      if (OwnerOf(partition_, group.slice.file_id, share_.count) != share_.index) continue;
       Destination& destination = placement_.destinations[group.slice.file_id];
       destination.group = &group;
       const int64_t cost = Rewrites(destination) ? 0 : group.slice.size();
@@ -190,24 +192,54 @@ class PartitionRouter {
   bool merge_on_read_;
   const std::string& partition_;
   Placement& placement_;
+  Share share_;
 };
+
+/// One whose first group this worker owns, and so can top up next time.
+std::string OwnFilePrefix(const TableState& table, const std::string& partition, Share share) {
+  while (true) {
+    std::string prefix = table.context.ids->NextUuid();
+    if (OwnerOf(partition, prefix + "-0", share.count) == share.index) return prefix;
+  }
+}
 
 }  // namespace
 
-Result<Route> RouteRows(const TaskContext& context, const Intake& intake, Operation operation,
-                        const std::string& instant) {
+int OwnerOf(const std::string& partition, const std::string& file_id, int count) {
+  return static_cast<int>(XXH3_64bits_withSeed(file_id.data(), file_id.size(),
+                                               XXH3_64bits(partition.data(), partition.size())) %
+                          count);
+}
+
+Result<std::unique_ptr<LiveGroups>> GroupsToWrite(const TaskContext& context, Operation operation) {
   const TableState& table = context.table;
   ARROW_ASSIGN_OR_RAISE(const IndexKind kind, IndexKindOf(table));
-  const bool looks_up = MergesByKey(table, kind, operation);
   const bool adds_to_groups =
       operation == Operation::kInsert || (operation == Operation::kBulkInsert && IsBucketed(kind));
   std::optional<FileView> view;
-  if (table.exists && (looks_up || adds_to_groups)) {
+  if (table.exists && (MergesByKey(table, kind, operation) || adds_to_groups)) {
     ARROW_ASSIGN_OR_RAISE(view, FileView::Load(table));
   }
-  const LiveGroups groups({table, context.schema, context.rule}, std::move(view));
-  ARROW_ASSIGN_OR_RAISE(Placements placements, PlaceRows(groups, intake, kind, looks_up, instant));
+  return std::make_unique<LiveGroups>(SliceContext{table, context.schema, context.rule},
+                                      std::move(view));
+}
 
+Result<Route> RouteRows(const TaskContext& context, const Intake& intake, Operation operation,
+                        const std::string& instant) {
+  ARROW_ASSIGN_OR_RAISE(const IndexKind kind, IndexKindOf(context.table));
+  ARROW_ASSIGN_OR_RAISE(const auto groups, GroupsToWrite(context, operation));
+  ARROW_ASSIGN_OR_RAISE(
+      Placements placements,
+      PlaceRows(*groups, intake, kind, MergesByKey(context.table, kind, operation), instant));
+  return RoutePlacements(*groups, intake.spool, placements, operation, instant);
+}
+
+Result<Route> RoutePlacements(const LiveGroups& groups, const std::shared_ptr<Spool>& spool,
+                              Placements& placements, Operation operation,
+                              const std::string& instant, Share share) {
+  const TableState& table = groups.table();
+  ARROW_ASSIGN_OR_RAISE(const IndexKind kind, IndexKindOf(table));
+  const bool looks_up = MergesByKey(table, kind, operation);
   Route route;
   std::vector<Placements::value_type*> partitions;
   for (auto& entry : placements) {
@@ -218,7 +250,7 @@ Result<Route> RouteRows(const TaskContext& context, const Intake& intake, Operat
   }
   std::vector<Route> parts(partitions.size());
   ARROW_RETURN_NOT_OK(table.context.workers->ForEach(partitions.size(), [&](size_t i) {
-    PartitionRouter router(groups, intake.spool, kind, partitions[i]->first, partitions[i]->second);
+    PartitionRouter router(groups, spool, kind, partitions[i]->first, partitions[i]->second, share);
     return router.Run().Value(&parts[i]);
   }));
   for (Route& part : parts) {
@@ -226,8 +258,9 @@ Result<Route> RouteRows(const TaskContext& context, const Intake& intake, Operat
     std::ranges::move(part.rows, std::back_inserter(route.rows));
     for (WriteTask& task : part.tasks) {
       task.instant = instant;
-      task.number = static_cast<int>(route.tasks.size());
-      if (task.new_file_prefix.empty()) task.new_file_prefix = table.context.ids->NextUuid();
+      task.number = static_cast<int>(route.tasks.size()) * share.count + share.index;
+      if (task.new_file_prefix.empty())
+        task.new_file_prefix = OwnFilePrefix(table, task.partition, share);
       task.target_file_size = table.settings.Count(Option::kMaxFileSize);
       route.tasks.push_back(std::move(task));
     }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "txn/transaction.h"
-#include "write/intake.h"
+#include "write/placement.h"
 
 namespace parka {
 
@@ -20,5 +20,21 @@ struct Route {
 /// change.
 Result<Route> RouteRows(const TaskContext& context, const Intake& intake, Operation operation,
                         const std::string& instant);
+
+/// One of several workers that route the rows of one instant.
+struct Share {
+  int index = 0;
+  int count = 1;
+  bool tops_up = true;  ///< Whether its inserts may go to the small files that it owns.
+};
+
+/// The one of `count` workers that may write the file group.
+int OwnerOf(const std::string& partition, const std::string& file_id, int count);
+
+// The parts of RouteRows before and after PlaceRows.
+Result<std::unique_ptr<LiveGroups>> GroupsToWrite(const TaskContext& context, Operation operation);
+Result<Route> RoutePlacements(const LiveGroups& groups, const std::shared_ptr<Spool>& spool,
+                              Placements& placements, Operation operation,
+                              const std::string& instant, Share share = {});
 
 }  // namespace parka

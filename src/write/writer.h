@@ -17,6 +17,9 @@ class HostedTasks;
 /// Has the tasks of an attempt run, in place of the table's own threads.
 using TaskHost = std::function<Status(HostedTasks&)>;
 
+/// Refuses the keys that are not a user's to set.
+Status CheckCommitMetadata(const Properties& metadata);
+
 /// The one write path: reads the input, then begins, routes, writes and commits, again after a
 /// conflict. `table` may be absent.
 Result<WriteResult> WriteRows(TableState table, Input& input, const WriteOptions& options,

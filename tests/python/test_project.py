@@ -5,11 +5,10 @@ import re
 import subprocess
 import sys
 
-import pyarrow as pa
 import pytest
 
 from bench.run import ON_SERVERS, PARTS
-from harness.examples import PAGES, blocks
+from harness.examples import PAGES, blocks, compile_program
 from real_hudi.paths import PARKA, ROOT
 
 
@@ -60,17 +59,9 @@ def test_shell_examples_run(page, tmp_path):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "cpp")], ids=lambda page: page.name)
 def test_programs_compile_and_run(page, tmp_path):
-    build = PARKA.parents[1]
-    link = subprocess.check_output(
-        ["ninja", "-C", build, "-t", "commands", "-s", "bin/parka"], text=True
-    )
-    compiler = link.split("&&")[1].split()[0]
-    libraries = link.split("-o bin/parka")[1].split("&&")[0].split()
     [program] = blocks(page, "cpp")
     (tmp_path / "example.cc").write_text(program)
-    flags = ["-std=c++20", "-Wall", "-Werror", f"-I{ROOT}/include", "-isystem", pa.get_include()]
-    command = [compiler, *flags, tmp_path / "example.cc", "-o", tmp_path / "example", *libraries]
-    subprocess.run(command, cwd=build, check=True)
+    compile_program(tmp_path / "example.cc", tmp_path)
     run_shell_examples(page, tmp_path)  # It may use what they leave.
     subprocess.run([tmp_path / "example"], cwd=tmp_path, check=True)
 

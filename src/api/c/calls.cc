@@ -46,6 +46,27 @@ Result<Json> CallIngest(const Table& table, Arguments& arguments) {
   return ToJson(result);
 }
 
+Result<Json> CallStream(const Table& table, Arguments& arguments) {
+  std::string location;
+  SourceOptions source{.files = arguments.TakeFileOptions()};
+  arguments.Take("source", location);
+  arguments.Take("once", source.once);
+  arguments.Take("kafka", source.kafka);
+  arguments.Take("schema_file", source.schema_file);
+  arguments.Take("registry", source.registry);
+  const WriteOptions write = arguments.TakeWriteOptions();
+  StreamOptions options{.operation = write.operation, .commit_metadata = write.commit_metadata};
+  arguments.Take("checkpoint_seconds", options.checkpoint_seconds);
+  arguments.Take("parallelism", options.parallelism);
+  arguments.Take("from", options.from);
+  arguments.Take("metrics", options.metrics);
+  ARROW_RETURN_NOT_OK(arguments.Check());
+  if (write.dry_run) return BadUsage("a stream cannot be a dry run");
+  ARROW_ASSIGN_OR_RAISE(const WriteResult result,
+                        table.Stream(DataStream::From(location, source), options));
+  return ToJson(result);
+}
+
 Result<Json> CallSync(const Table& table, Arguments& arguments) {
   SyncOptions options;
   arguments.Take("metastore", options.metastore);
@@ -62,6 +83,7 @@ Result<Json> CallByName(const Table& table, const std::string& name, Arguments& 
   static const std::map<std::string, NamedCall> kCalls = {
       {"write_files", CallWriteFiles},
       {"ingest", CallIngest},
+      {"stream", CallStream},
       {"sync", CallSync},
       {"drop_partitions", Method(&Table::DropPartitions, "partitions", "dry_run")},
       {"info", Method(&Table::Info)},

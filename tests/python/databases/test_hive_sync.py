@@ -36,19 +36,27 @@ def every_type(*cities):
     return rows(*cities, **values).append_column("counts", counts)
 
 
+def leaves(value, path=""):
+    if isinstance(value, dict | list) and value:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, f"{path}/{key}")
+    else:
+        yield f"{path}={value}"
+
+
 def comparable(described):
-    """Without what differs between any two tables, and with locations in one spelling."""
+    """Without times, counts and the release of Hudi, and with locations in one spelling."""
     table = json.loads(json.dumps(described).replace("file:", ""))
     for each in (table["table"], *table["partitions"]):
         for key in ("dbName", "createTime"):
             del each[key]
-        for key in ("transient_lastDdlTime", "numFiles", "totalSize"):
+        for key in ("hudi_writer_version", "transient_lastDdlTime", "numFiles", "totalSize"):
             each["parameters"].pop(key, None)
     properties = table["table"]["parameters"]
     count = int(properties.pop("spark.sql.sources.schema.numParts"))
     parts = [properties.pop(f"spark.sql.sources.schema.part.{i}") for i in range(count)]
     assert max(map(len, parts)) <= 4000
-    return table | {"spark": json.loads("".join(parts))}
+    return set(leaves(table | {"spark": json.loads("".join(parts))}))
 
 
 def values_of(metastore, name):
@@ -96,7 +104,7 @@ def test_parka_registers_what_hudi_does(parka, hudi_process, metastore, name, sh
         hudi_process(NEW[0].release).call(spark.sync_to_hive, stored | theirs)
         for suffix in suffixes:
             ours, hudis = (comparable(metastore.describe(by, name + suffix)) for by in ("by_parka", "by_hudi"))
-            assert ours == hudis
+            assert not ours ^ hudis, f"ours: {ours - hudis}, Hudi's: {hudis - ours}"
 
 
 def test_a_sync_catches_up_and_then_changes_nothing(parka, metastore, name):

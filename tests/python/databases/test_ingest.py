@@ -205,7 +205,7 @@ def test_kills_and_lost_connections_lose_and_double_nothing(parka, source):
 def test_a_connection_lost_among_the_rows_commits_nothing(parka, source):
     source.fill(100_000)
     pause = "sleep" if source.database.scheme == "mysql" else "pg_sleep"
-    query = f"SELECT *, CASE WHEN id = 90000 THEN {pause}(60) IS NULL END AS waited FROM {source.name}"
+    query = f"SELECT *, CASE WHEN id = 90000 THEN concat({pause}(60)) END AS waited FROM {source.name}"
     job = parka.start("ingest", "t", source.database.url, "--query", query.replace("*", "id, note"), "--key", "id")
     asleep = {
         "mysql": "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'",

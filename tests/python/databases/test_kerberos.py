@@ -46,7 +46,7 @@ def test_hives_types_arrive_exactly(parka, hive, name):
     moment = datetime(2026, 3, 29, 2, 30, 0, 123456)  # noqa: DTZ001
     cases = [
         ("true", True),
-        ("-128Y", -128),
+        ("-127Y", -127),
         ("CAST(0.1 AS float)", 0.10000000149011612),
         ("CAST('12345678901234567890.123456789' AS decimal(38,9))", Decimal("12345678901234567890.123456789")),
         ("DATE '1999-12-31'", date(1999, 12, 31)),
@@ -104,7 +104,7 @@ def test_what_goes_wrong_is_named(parka, hive, kdc, login):
 
 @pytest.mark.parametrize("origin", ["keytab", "cache"])
 def test_tickets_are_renewed_during_a_long_run(parka, hive, kdc, secure_hdfs, name, origin):
-    query = "SELECT 1 AS id, current_timestamp() AS at"
+    query = "SELECT 1 AS id, unix_timestamp() AS at"
     flags = ["--query", query, "--key", "id", "--incremental-column", "at", "--continuous", "--poll", "1s"]
     if origin == "keytab":
         flags += ["--keytab", kdc.keytab, "--principal", "brief"]

@@ -1,0 +1,99 @@
+import java.io.FileReader;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Scanner;
+import kafka.server.KafkaConfig;
+import kafka.server.KafkaRaftServer;
+import kafka.tools.StorageTool;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.RecordsToDelete;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.utils.Time;
+
+/** One Kafka broker, with the clients that kafka.py gives orders to. */
+public final class KafkaBroker {
+  private final Properties settings = new Properties();
+  private final Map<String, Object> client = new HashMap<>();
+  private KafkaRaftServer server;
+  private Admin admin;
+  private KafkaProducer<byte[], byte[]> plain;
+  private KafkaProducer<byte[], byte[]> transactional;
+
+  private void start() {
+    server = new KafkaRaftServer(KafkaConfig.fromProps(settings), Time.SYSTEM);
+    server.startup();
+  }
+
+  private KafkaProducer<byte[], byte[]> producer(Map<String, Object> more) {
+    var all = new HashMap<>(client);
+    all.putAll(more);
+    return new KafkaProducer<>(all, new ByteArraySerializer(), new ByteArraySerializer());
+  }
+
+  private static byte[] bytes(String word) {
+    return word.equals("-") ? null : Base64.getDecoder().decode(word);
+  }
+
+  /** Each line of records.txt is a partition, a key and a value. */
+  private static void send(KafkaProducer<byte[], byte[]> producer, String topic) throws IOException {
+    for (String line : Files.readAllLines(Path.of("records.txt"))) {
+      String[] words = line.split(" ", -1);
+      producer.send(new ProducerRecord<>(topic, Integer.valueOf(words[0]), bytes(words[1]), bytes(words[2])));
+    }
+    producer.flush();
+  }
+
+  private void obey(String order, Scanner words) throws Exception {
+    switch (order) {
+      case "create" -> admin.createTopics(List.of(new NewTopic(words.next(), words.nextInt(), (short) 1))).all().get();
+      case "grow" -> admin.createPartitions(Map.of(words.next(), NewPartitions.increaseTo(words.nextInt()))).all().get();
+      case "expire" -> admin.deleteRecords(
+          Map.of(new TopicPartition(words.next(), 0), RecordsToDelete.beforeOffset(words.nextInt()))).all().get();
+      case "send" -> send(plain, words.next());
+      case "begin" -> {
+        if (transactional == null) {
+          transactional = producer(Map.of("transactional.id", "test"));
+          transactional.initTransactions();
+        }
+        transactional.beginTransaction();
+        send(transactional, words.next());
+      }
+      case "commit" -> transactional.commitTransaction();
+      case "abort" -> transactional.abortTransaction();
+      case "restart" -> {
+        server.shutdown();
+        server.awaitShutdown();
+        start();
+      }
+      default -> throw new IllegalArgumentException("unknown order");
+    }
+  }
+
+  private Orders.Handler startAll() throws IOException {
+    try (var file = new FileReader("server.properties", StandardCharsets.UTF_8)) {
+      settings.load(file);
+    }
+    StorageTool.execute("format -t parkaParkaParkaParkaAA -c server.properties".split(" "), System.out);
+    start();
+    client.put("bootstrap.servers", settings.get("parka.address"));
+    admin = Admin.create(client);
+    plain = producer(Map.of("enable.idempotence", true, "linger.ms", 5));
+    return this::obey;
+  }
+
+  public static void main(String[] arguments) {
+    Orders.serve(new KafkaBroker()::startAll);
+  }
+}

@@ -1,0 +1,76 @@
+#include "steps/lead.h"
+
+#include "base/text.h"
+#include "txn/liveness.h"
+#include "txn/markers.h"
+#include "write/intake.h"
+#include "write/replace.h"
+
+namespace parka {
+
+Result<std::unique_ptr<WriteLead>> WriteLead::Begin(const WriteSite& plan, Manner manner) {
+  const TableState& table = plan.table();
+  const bool sets_schema = table.timeline.commits().empty() || plan.evolved_from();
+  auto lead = std::make_unique<WriteLead>();
+  ARROW_ASSIGN_OR_RAISE(
+      lead->transaction_,
+      Transaction::Begin(table, {ActionOf(table, plan.operation()),
+                                 manner.exclusive || (sets_schema && !manner.handed_on)}));
+  const Status placed =
+      plan.Under(lead->transaction_->table(), lead->transaction_->instant()).Value(&lead->site_);
+  if (!placed.ok()) {
+    lead->Abort();
+    return placed;
+  }
+  lead->timer_.Lap("begin");
+  return lead;
+}
+
+Result<std::unique_ptr<WriteLead>> WriteLead::Resume(SitePtr site) {
+  auto lead = std::make_unique<WriteLead>();
+  ARROW_ASSIGN_OR_RAISE(lead->transaction_, Transaction::Resume(site->table(), site->instant()));
+  lead->site_ = std::move(site);
+  return lead;
+}
+
+Result<Draft> WriteLead::DraftOf(const WriteReport& report, const Properties& extra) const {
+  const Operation operation = site_->operation();
+  Draft draft{{.operation = HudiOperationName(operation), .stats = report.stats, .extra = extra}};
+  if (!Overwrites(operation)) draft.assumptions = report.assumptions;
+  draft.assumptions.still_holds = report.assumptions.still_holds;
+  ARROW_RETURN_NOT_OK(
+      AddOverwritten(site_->context(), report.partitions, operation, site_->instant(), draft));
+  draft.metadata.extra["schema"] = site_->schema().data_avro.json();
+  return draft;
+}
+
+Status WriteLead::Prepare(const WriteReport& report, const Properties& extra,
+                          const std::string& owner) {
+  ARROW_ASSIGN_OR_RAISE(const Draft draft, DraftOf(report, extra));
+  ARROW_RETURN_NOT_OK(transaction_->Prepare(draft.metadata, draft.assumptions, owner));
+  return site_->Under(transaction_->table(), site_->instant()).Value(&site_);
+}
+
+Result<WriteResult> WriteLead::Commit(const WriteReport& report, const Properties& extra) {
+  timer_.Lap("write");
+  ARROW_RETURN_NOT_OK(CommitDraft(*transaction_, DraftOf(report, extra), timer_, result_));
+  return result_;
+}
+
+Status RemoveStrayFiles(const TableState& table, const std::string& instant,
+                        const std::vector<WriteStat>& stats) {
+  ARROW_ASSIGN_OR_RAISE(std::set<std::string> strays, MarkedPaths(table, instant));
+  for (const WriteStat& stat : stats) strays.erase(stat.path);
+  std::set<std::string> folders;
+  for (const std::string& path : strays) {
+    ARROW_RETURN_NOT_OK(table.storage().Remove(table.Path(path)));
+    folders.insert(table.Path(ParentPath(path)));
+  }
+  for (const std::string& folder : folders) {
+    ARROW_RETURN_NOT_OK(table.storage().MakeFolders(folder));
+    ARROW_RETURN_NOT_OK(table.storage().SyncFolder(folder));
+  }
+  return Status::OK();
+}
+
+}  // namespace parka

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "txn/transaction.h"
+
+namespace parka {
+
+/// What some of a write's workers have done.
+struct WriteReport {
+  std::vector<WriteStat> stats;
+  Assumptions assumptions;
+  std::set<std::string> partitions;  ///< Those that had rows.
+
+  void Merge(WriteReport other);
+  /// Versioned JSON.
+  std::string Serialize() const;
+  static Result<WriteReport> Parse(std::string_view text);
+};
+
+}  // namespace parka

@@ -1,0 +1,212 @@
+#include "stream/pipeline/coordinator.h"
+
+#include "stream/pipeline/checkpoint_input.h"
+#include "upkeep/upkeep.h"
+#include "write/open_input.h"
+
+namespace parka {
+
+Coordinator::~Coordinator() {
+  for (auto& [id, checkpoint] : checkpoints_) {
+    if (checkpoint.lead != nullptr) checkpoint.lead->Abort();
+  }
+}
+
+Result<TableState> Coordinator::OpenTableNow() const {
+  return OpenOrDescribeTable(setup_.target.context, setup_.target.root, setup_.target.given);
+}
+
+Status Coordinator::Replan() {
+  ARROW_ASSIGN_OR_RAISE(const TableState table, OpenTableNow());
+  SitePtr plan;
+  if (table.exists && !table.timeline.commits().empty()) {
+    ARROW_ASSIGN_OR_RAISE(plan, WriteSite::Plan(table, nullptr, setup_.operation));
+  }
+  const std::lock_guard lock(mutex_);
+  plan_ = plan;
+  hints_ =
+      HintsOf(plan ? plan->table().settings : table.settings, plan ? plan->schema().data : nullptr);
+  return Status::OK();
+}
+
+void Coordinator::Cancel() {
+  const std::lock_guard lock(mutex_);
+  is_cancelled_ = true;
+  changed_.notify_all();
+}
+
+InputHints Coordinator::Hints() {
+  const std::lock_guard lock(mutex_);
+  return hints_;
+}
+
+SitePtr Coordinator::Plan() {
+  const std::lock_guard lock(mutex_);
+  return plan_;
+}
+
+WriteResult Coordinator::Sums() {
+  const std::lock_guard lock(mutex_);
+  return sums_;
+}
+
+void Coordinator::AddToSums(const std::function<void(WriteResult&)>& add) {
+  const std::lock_guard lock(mutex_);
+  add(sums_);
+}
+
+Coordinator::Checkpoint& Coordinator::At(int64_t id) {
+  Checkpoint& checkpoint = checkpoints_[id];
+  if (checkpoint.rejects == nullptr)
+    checkpoint.rejects = std::make_unique<CheckpointRejects>(setup_.rejects);
+  return checkpoint;
+}
+
+Status Coordinator::Await(std::unique_lock<std::mutex>& lock,
+                          const std::function<bool()>& is_ready) {
+  changed_.wait(lock, [&] { return is_cancelled_ || is_ready(); });
+  return is_cancelled_ ? Failure(ErrorKind::kStopped, "the job has failed") : Status::OK();
+}
+
+Status Coordinator::AwaitTurn(std::unique_lock<std::mutex>& lock, int64_t id) {
+  ARROW_RETURN_NOT_OK(Await(lock, [&] {
+    return ended_ == id - 1 && std::ssize(At(id).kept) == setup_.keyers && !is_beginning_ &&
+           (writing_ == id || upkeep_waiting_ == 0);
+  }));
+  writing_ = id;
+  return Status::OK();
+}
+
+Result<Coordinator::Keying> Coordinator::KeyingOf(int64_t id) {
+  std::unique_lock lock(mutex_);
+  // A plain write may change the columns. And at most two checkpoints' rows are held at once.
+  ARROW_RETURN_NOT_OK(Await(lock, [&] {
+    return ended_ == id - 1 || (ended_ == id - 2 && std::ssize(At(id - 1).kept) == setup_.keyers &&
+                                !At(id - 1).is_plain);
+  }));
+  Checkpoint& checkpoint = At(id);
+  if (!checkpoint.plan) checkpoint.plan = plan_;
+  return Keying{*checkpoint.plan, checkpoint.rejects->OrNull()};
+}
+
+void Coordinator::NoteSource(int64_t id, StreamSource::State state) {
+  const std::lock_guard lock(mutex_);
+  At(id).state = std::move(state);
+}
+
+void Coordinator::Keep(int64_t id, int keyer, std::vector<InputBatch> rows, bool fits_plan) {
+  const std::lock_guard lock(mutex_);
+  At(id).kept[keyer] = std::move(rows);
+  At(id).is_plain |= !fits_plan;
+  changed_.notify_all();
+}
+
+Result<SitePtr> Coordinator::SiteOf(int64_t id) {
+  std::unique_lock lock(mutex_);
+  ARROW_RETURN_NOT_OK(AwaitTurn(lock, id));
+  Checkpoint& checkpoint = At(id);
+  if (!checkpoint.is_plain && checkpoint.lead == nullptr) {
+    is_beginning_ = true;
+    lock.unlock();
+    auto lead = WriteLead::Begin(**checkpoint.plan, {});
+    lock.lock();
+    is_beginning_ = false;
+    changed_.notify_all();
+    // Begin has waited for whatever it refuses. Only a change of columns is cured by the plain
+    // path.
+    if (!lead.ok() && KindOf(lead.status()) != ErrorKind::kInput) return lead.status();
+    checkpoint.is_plain |= !lead.ok();
+    if (lead.ok()) checkpoint.lead = *std::move(lead);
+  }
+  return checkpoint.is_plain ? nullptr : checkpoint.lead->site();
+}
+
+void Coordinator::GiveUp(int64_t id) {
+  const std::lock_guard lock(mutex_);
+  At(id).is_plain = true;
+}
+
+Result<bool> Coordinator::Report(int64_t id, WriteReport report) {
+  std::unique_lock lock(mutex_);
+  Checkpoint& checkpoint = At(id);
+  checkpoint.report.Merge(std::move(report));
+  if (++checkpoint.reports < setup_.writers) return false;
+  ARROW_RETURN_NOT_OK(AwaitTurn(lock, id));
+  lock.unlock();
+  ARROW_ASSIGN_OR_RAISE(WriteResult result, Commit(checkpoint));
+  const bool has_committed = !result.instant.empty();
+  if (has_committed) {
+    start_.instant = result.instant;
+    result.position = start_.position = checkpoint.state.position;
+  }
+  lock.lock();
+  if (has_committed) {
+    result.rows_rejected = checkpoint.rejects->count() - sums_.rows_rejected;
+    result.sync_error = sums_.sync_error;
+    parka::AddToSums(result, sums_);
+  }
+  checkpoints_.erase(id);
+  lock.unlock();
+  if (has_committed && setup_.on_commit) setup_.on_commit(result);
+  lock.lock();
+  ended_ = id;
+  writing_ = 0;
+  changed_.notify_all();
+  return has_committed;
+}
+
+Result<WriteResult> Coordinator::Commit(Checkpoint& checkpoint) {
+  ARROW_RETURN_NOT_OK(checkpoint.rejects->Finish(0));
+  Properties record = setup_.commit_metadata;
+  if (!start_.source.empty()) {
+    ARROW_ASSIGN_OR_RAISE(const TableState table,
+                          checkpoint.lead ? checkpoint.lead->site()->table() : OpenTableNow());
+    ARROW_RETURN_NOT_OK(CheckPositionUnmoved(table, start_));
+    for (auto& [key, value] :
+         PositionMetadata(table, start_, checkpoint.state.position, checkpoint.state.detail))
+      record[key] = value;
+  }
+  const std::unique_ptr<WriteLead> lead = std::move(checkpoint.lead);
+  if (lead != nullptr && checkpoint.is_plain) lead->Abort();
+  if (lead == nullptr || checkpoint.is_plain) return WritePlainly(checkpoint, record);
+  if (!start_.source.empty()) {
+    checkpoint.report.assumptions.still_holds = [&](const TableState& now) {
+      return CheckPositionUnmoved(now, start_);
+    };
+  }
+  Result<WriteResult> result = lead->Commit(checkpoint.report, record);
+  return result.ok() || KindOf(result.status()) != ErrorKind::kConflict
+             ? result
+             : WritePlainly(checkpoint, record);
+}
+
+Result<WriteResult> Coordinator::WritePlainly(Checkpoint& checkpoint, const Properties& record) {
+  std::vector<InputBatch> batches;
+  for (auto& [keyer, rows] : checkpoint.kept) std::ranges::move(rows, std::back_inserter(batches));
+  CheckpointInput input(std::move(batches), start_, record, checkpoint.rejects->OrNull());
+  const ClearWay clear_way = [&]() -> Status {
+    ARROW_ASSIGN_OR_RAISE(const TableState now, OpenTableNow());
+    return HasInterruptedUpkeep(now) ? FinishInterruptedUpkeep(now).status() : Status::OK();
+  };
+  ARROW_ASSIGN_OR_RAISE(TableState table, OpenTableNow());
+  ARROW_RETURN_NOT_OK(input.CheckStillWanted(table));
+  ARROW_ASSIGN_OR_RAISE(
+      const WriteResult result,
+      WriteRows(std::move(table), input, {.operation = setup_.operation}, clear_way));
+  ARROW_RETURN_NOT_OK(Replan());
+  return result;
+}
+
+Status Coordinator::BetweenWrites(const std::function<Status()>& act) {
+  std::unique_lock lock(mutex_);
+  ++upkeep_waiting_;
+  Status status = Await(lock, [&] { return writing_ == 0; });
+  lock.unlock();
+  if (status.ok()) status = act();
+  lock.lock();
+  --upkeep_waiting_;
+  changed_.notify_all();
+  return status;
+}
+
+}  // namespace parka

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "sources/column_parser.h"
+#include "stream/sources/decoder.h"
+
+namespace parka {
+
+/// Messages that are JSON objects. A key that is new becomes a column with its first value.
+class JsonDecoder final : public Decoder {
+ public:
+  static Result<std::unique_ptr<JsonDecoder>> Make(const FileOptions& options,
+                                                   const SourceSite& site);
+
+  Status Decode(const std::string& origin, std::span<const Message> messages,
+                const Emit& emit) override;
+
+  /// Adds the column unless it is known.
+  void Declare(std::string_view name, const TypePtr& type);
+  /// Null if the column is not known.
+  TypePtr TypeOf(std::string_view name) const;
+  /// Takes the table's columns, and their types.
+  void FollowTable();
+
+ private:
+  explicit JsonDecoder(SourceSite site) : site_(std::move(site)) {}
+
+  /// Safe to call from many threads.
+  Result<BatchPtr> Parse(std::span<const Message> messages) const;
+  /// Adds or widens the columns that the messages call for.
+  void Learn(std::span<const Message> messages);
+  void Put(const std::string& name, const TypePtr& type);
+
+  SourceSite site_;
+  InputHints hints_;
+  DateOrder date_order_ = DateOrder::kUnknown;
+  ColumnNames names_;
+  arrow::FieldVector fields_;
+  std::map<std::string, int> places_;
+  std::set<std::string> settled_;  // By the table or the user.
+};
+
+}  // namespace parka

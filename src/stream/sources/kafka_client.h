@@ -1,0 +1,56 @@
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/errors.h"
+
+namespace parka {
+
+struct KafkaLibrary;
+
+/// A reader of one topic's committed records, in no consumer group.
+class KafkaClient {
+ public:
+  using Record = std::unique_ptr<rd_kafka_message_t, void (*)(rd_kafka_message_t*)>;
+
+  /// Fails if the brokers cannot be reached, or lack the topic.
+  static Result<std::unique_ptr<KafkaClient>> Connect(
+      const std::string& brokers, const std::string& topic,
+      const std::map<std::string, std::string>& settings);
+  ~KafkaClient();
+
+  const std::string& cluster() const { return cluster_; }
+  Result<int> CountPartitions(int wait_millis);
+  /// The first offset that the partition still has, and the one after its last.
+  Result<std::pair<int64_t, int64_t>> AskOffsets(int partition);
+  /// The second of those as last seen; negative if it has not been.
+  int64_t KnownEnd(int partition);
+
+  Status Start(int partition, int64_t offset);
+  /// Records, and events such as a partition's end, which have an error code.
+  std::vector<Record> Take(size_t most, int wait_millis);
+  std::string Describe(rd_kafka_resp_err_t error) const;
+  /// What has gone wrong in the background since the last call; empty if nothing has.
+  std::string TakeTrouble();
+
+ private:
+  KafkaClient(const KafkaLibrary& library, std::string topic)
+      : kafka_(library), topic_name_(std::move(topic)) {}
+  Status Open(const std::map<std::string, std::string>& settings);
+
+  const KafkaLibrary& kafka_;
+  std::string topic_name_;
+  std::string cluster_;
+  std::string trouble_;
+  rd_kafka_t* client_ = nullptr;
+  rd_kafka_topic_t* topic_ = nullptr;
+  rd_kafka_queue_t* queue_ = nullptr;
+  std::vector<int> started_;
+};
+
+}  // namespace parka

@@ -1,0 +1,93 @@
+#include "stream/sources/open_source.h"
+
+#include <arrow/api.h>
+
+#include "base/text.h"
+#include "sources/stream_input.h"
+
+namespace parka {
+namespace {
+
+constexpr const char* kOriginKey = "parka.origin";
+constexpr const char* kRowRangeKey = "parka.rows";
+constexpr const char* kNumbersKey = "parka.numbers";
+
+class ReaderSource final : public StreamSource {
+ public:
+  ReaderSource(std::shared_ptr<arrow::RecordBatchReader> reader, SourceSite site)
+      : reader_(std::move(reader)),
+        site_(std::move(site)),
+        input_(StreamInput(site_.context, *reader_)) {}
+
+  Status Seek(const State&) override { return input_->Open(site_.hints()).status(); }
+
+  Result<bool> Poll(const Emit& emit) override {
+    ARROW_ASSIGN_OR_RAISE(const InputBatch batch, input_->Next());
+    if (batch.rows != nullptr) ARROW_RETURN_NOT_OK(emit(batch.rows));
+    return batch.rows != nullptr;
+  }
+
+ private:
+  std::shared_ptr<arrow::RecordBatchReader> reader_;
+  SourceSite site_;
+  std::unique_ptr<Input> input_;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<StreamSource>> OpenSource(const StreamAccess::Job& job,
+                                                 const SourceSite& site) {
+  if (job.source != nullptr) return job.source;
+  if (job.reader != nullptr) return std::make_shared<ReaderSource>(job.reader, site);
+  if (job.location.empty()) return BadUsage("the stream has no source");
+  if (job.location.starts_with("kafka:")) return KafkaSource(job.location, job.options, site);
+  const SourceOptions& options = job.options;
+  if (options.files.format == "avro" || !options.schema_file.empty() || !options.registry.empty() ||
+      !options.kafka.empty()) {
+    return BadUsage("Avro, --schema, --registry and --kafka need a kafka:// source");
+  }
+  if (job.location == "-") return StandardInputSource(options, site);
+  if (options.files.format == "debezium")
+    return BadUsage("Debezium events come from Kafka or standard input");
+  return FolderSource(job.location, options, site);
+}
+
+bool ReadsMessages(const StreamAccess::Job& job) {
+  const std::string& format = job.options.files.format;
+  return job.location.starts_with("kafka:") || format == "debezium" || format.starts_with("json");
+}
+
+Status EmitWithOrigin(const InputBatch& batch, const Emit& emit) {
+  std::string numbers;
+  if (batch.numbers != nullptr) {
+    numbers.assign(reinterpret_cast<const char*>(batch.numbers->data()),
+                   batch.numbers->size() * sizeof(int64_t));
+  }
+  return emit(batch.rows->ReplaceSchemaMetadata(arrow::key_value_metadata(
+      {kOriginKey, kRowRangeKey, kNumbersKey},
+      {batch.origin, fmt::format("{},{}", batch.first_row, batch.rows->num_rows()),
+       std::move(numbers)})));
+}
+
+InputBatch WithOrigin(const BatchPtr& rows, int64_t first_row) {
+  InputBatch batch{rows->ReplaceSchemaMetadata(nullptr), "the stream", first_row};
+  const auto& metadata = rows->schema()->metadata();
+  if (metadata == nullptr) return batch;
+  const std::vector<std::string> range = SplitList(metadata->Get(kRowRangeKey).ValueOr(""));
+  if (range.size() != 2 || ParseInteger(range[1]) != rows->num_rows()) return batch;
+  batch.origin = metadata->Get(kOriginKey).ValueOr("");
+  batch.first_row = ParseInteger(range[0]).value_or(1);
+  if (const std::string bytes = metadata->Get(kNumbersKey).ValueOr(""); !bytes.empty()) {
+    std::vector<int64_t> numbers(bytes.size() / sizeof(int64_t));
+    std::ranges::copy(bytes, reinterpret_cast<char*>(numbers.data()));
+    batch.numbers = std::make_shared<const std::vector<int64_t>>(std::move(numbers));
+  }
+  return batch;
+}
+
+Status EmitNothing(const Emit& emit) {
+  return emit(
+      arrow::RecordBatch::Make(arrow::schema(arrow::FieldVector()), 0, arrow::ArrayVector()));
+}
+
+}  // namespace parka

@@ -1,0 +1,76 @@
+#include "write/open_input.h"
+
+#include <arrow/type.h>
+
+#include "index/choice.h"
+#include "table/feature_gate.h"
+#include "table/key_inference.h"
+#include "write/intake.h"
+
+namespace parka {
+namespace {
+
+/// Older Hudi releases cannot read a table that has a zoneless timestamp, so the versions that they
+/// open store those as UTC.
+Result<TableSchema> NewSchema(const TableState& table, const arrow::Schema& offered) {
+  ARROW_ASSIGN_OR_RAISE(TableSchema schema,
+                        TableSchema::FromArrow(offered, table.settings.Text(Option::kTableName)));
+  if (table.traits.version >= 9) return schema;
+  constexpr std::string_view kLocal = "local-";  // No Avro name holds a hyphen.
+  std::string json = schema.data_avro.json();
+  for (size_t at = 0; (at = json.find("local-timestamp-", at)) != std::string::npos;) {
+    json.erase(at, kLocal.size());
+  }
+  return TableSchema::FromAvro(json);
+}
+
+Result<std::optional<TableSchema>> OpenAndChooseSchema(TableState& table, Input& input,
+                                                       Operation operation,
+                                                       std::unique_ptr<Evolution>& evolution) {
+  std::optional<TableSchema> schema;
+  if (table.exists) {
+    ARROW_ASSIGN_OR_RAISE(schema, LoadTableSchema(table));
+  } else if (operation == Operation::kDelete) {
+    return BadUsage("there is no Hudi table at {}", table.root);
+  }
+  if (schema) ARROW_RETURN_NOT_OK(SettleKeySettings(table, *schema));
+  if (!table.settings.Has(Option::kKeyFields) && LooksUpKeys(operation)) {
+    return BadUsage("{}",
+                    schema ? "the table has no key fields, so it takes inserts and overwrites only"
+                           : "name the new table's key with --key, or insert rows that have none");
+  }
+  ARROW_ASSIGN_OR_RAISE(SchemaPtr offered,
+                        input.Open(HintsOf(table.settings, schema ? schema->data : nullptr)));
+  if (offered == nullptr || operation == Operation::kDelete) return schema;
+  if (const int changes = offered->GetFieldIndex(kChangeColumn); changes >= 0) {
+    ARROW_ASSIGN_OR_RAISE(offered, offered->RemoveField(changes));
+  }
+  if (schema) {
+    ARROW_ASSIGN_OR_RAISE(evolution, Evolution::Plan(table, *schema, *offered, input));
+    return evolution ? std::optional(evolution->after()) : schema;
+  }
+  ARROW_ASSIGN_OR_RAISE(schema, NewSchema(table, *offered));
+  ARROW_RETURN_NOT_OK(SettleKeySettings(table, *schema));
+  return schema;
+}
+
+}  // namespace
+
+InputHints HintsOf(const Settings& settings, SchemaPtr table_schema) {
+  InputHints hints{std::move(table_schema), settings.List(Option::kKeyFields)};
+  for (std::string& field : PartitionFieldNames(settings))
+    hints.identity_fields.push_back(std::move(field));
+  return hints;
+}
+
+Result<OpenedInput> OpenInput(TableState& table, Input& input, Operation operation) {
+  ARROW_RETURN_NOT_OK(CheckWritable(table));
+  const bool is_first_write = table.exists && !table.keys_settled && !table.created_by_parka;
+  OpenedInput opened;
+  ARROW_ASSIGN_OR_RAISE(opened.schema,
+                        OpenAndChooseSchema(table, input, operation, opened.evolution));
+  if (opened.schema) ARROW_RETURN_NOT_OK(SettleIndexSettings(table, is_first_write));
+  return opened;
+}
+
+}  // namespace parka

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "write/evolution.h"
+
+namespace parka {
+
+struct OpenedInput {
+  /// What the rows will be cast to. Nothing if neither the table nor the input has a schema.
+  std::optional<TableSchema> schema;
+  std::unique_ptr<Evolution> evolution;  ///< Set if that changes the table's.
+};
+
+InputHints HintsOf(const Settings& settings, SchemaPtr table_schema);
+
+/// Opens the input, and completes the table's settings for keys and for the index.
+Result<OpenedInput> OpenInput(TableState& table, Input& input, Operation operation);
+
+}  // namespace parka
