@@ -20,7 +20,9 @@ _ROWS = """INSERT INTO orders SELECT seq, seq * 7919 % 100000, concat('status', 
     seq % 100000 / 100.0, seq / 7e0, concat(md5(concat(seq)), ' left at the front door'), {} FROM {}"""
 
 
-def _row(label: str, database: databases.Database, dump: list[str], rows: int, rounds: int, folder: Path) -> list[str]:
+def _row(
+    label: str, database: databases.Database, dump: list[str], rows: int, rounds: int, folder: Path
+) -> list[str]:
     # Both go without TLS, and over the same loopback.
     source = [f"{database.url}?sslmode=disable", "--source-table", "orders"]
     loads, dumps = [], []
@@ -44,14 +46,18 @@ def run(folder: Path, rows: int, rounds: int) -> Iterator[list[str]]:
     os.environ["PARKA_SOURCE_PASSWORD"] = databases.PASSWORD
     database: databases.Database = databases.MariaDb(folder)
     try:
-        filling = _ROWS.format("TIMESTAMP '2026-01-01 00:00:00' + INTERVAL seq SECOND", f"seq_1_to_{rows}")
+        filling = _ROWS.format(
+            "TIMESTAMP '2026-01-01 00:00:00' + INTERVAL seq SECOND", f"seq_1_to_{rows}"
+        )
         database.sql(f"{_TABLE}; {filling}")
         yield _row("MariaDB", database, ["-e", "SELECT * FROM orders"], rows, rounds, folder)
     finally:
         database.stop()
     database = databases.Postgres()
     try:
-        filling = _ROWS.format("TIMESTAMP '2026-01-01' + seq * INTERVAL '1s'", f"generate_series(1::int8, {rows}) seq")
+        filling = _ROWS.format(
+            "TIMESTAMP '2026-01-01' + seq * INTERVAL '1s'", f"generate_series(1::int8, {rows}) seq"
+        )
         database.sql(f"{_TABLE}; {filling}; VACUUM orders")
         yield _row("PostgreSQL", database, ["-c", "COPY orders TO STDOUT"], rows, rounds, folder)
     finally:

@@ -9,7 +9,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench import ageing, databases, indexes, object_store, records, report, streams, workload, writers
+from bench import (
+    ageing,
+    databases,
+    indexes,
+    object_store,
+    records,
+    report,
+    streams,
+    workload,
+    writers,
+)
 from real_hudi.paths import CACHE
 
 WORKLOADS = ("scattered", "recent", "heavy", "scattered-mor")

@@ -18,7 +18,18 @@ from real_hudi.paths import PARKA
 from servers.kafka import Kafka
 
 HEADER = ("Stream", "Measured", "Target", "")
-SHAPE = ("--key", "id", "--ordering", "n0", "--type", "mor", "--index", "bucket", "-o", "hoodie.bucket.index.num.buckets=4")
+SHAPE = (
+    "--key",
+    "id",
+    "--ordering",
+    "n0",
+    "--type",
+    "mor",
+    "--index",
+    "bucket",
+    "-o",
+    "hoodie.bucket.index.num.buckets=4",
+)
 _ROWS_A_SECOND = 500_000
 _INTERVAL, _SLACK = 1.0, 0.2
 _KCAT_SHARE = 0.5
@@ -30,7 +41,9 @@ def batches(rows: int, keys: int, size: int = 50_000) -> Iterator[pa.RecordBatch
     rng = np.random.default_rng(0)
     for first in range(0, rows, size):
         numbers = np.arange(first, min(first + size, rows))
-        ids = pc.binary_join_element_wise("user-", pa.array(numbers * 7919 % keys).cast(pa.string()), "")
+        ids = pc.binary_join_element_wise(
+            "user-", pa.array(numbers * 7919 % keys).cast(pa.string()), ""
+        )
         longs = {f"n{i}": rng.integers(0, 10**9, len(numbers)) for i in range(1, 10)}
         yield pa.record_batch({"id": ids, "n0": numbers, **longs})
 
@@ -59,11 +72,15 @@ def _from_arrow(folder: Path, rows: int) -> list[str]:
             seconds.append(time.perf_counter() - start)
     _check_count(table, rows)
     rate = 5 * rows / statistics.median(seconds)
-    return _row("From Arrow, rows a second", f"{rate:,.0f}", f"{_ROWS_A_SECOND:,}", rate >= _ROWS_A_SECOND)
+    return _row(
+        "From Arrow, rows a second", f"{rate:,.0f}", f"{_ROWS_A_SECOND:,}", rate >= _ROWS_A_SECOND
+    )
 
 
 def _lines(batch: pa.RecordBatch) -> bytes:
-    return "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in batch.to_pylist()).encode()
+    return "".join(
+        json.dumps(row, separators=(",", ":")) + "\n" for row in batch.to_pylist()
+    ).encode()
 
 
 def _from_kafka(folder: Path, kafka: Kafka, rows: int) -> list[str]:
@@ -73,16 +90,33 @@ def _from_kafka(folder: Path, kafka: Kafka, rows: int) -> list[str]:
     theirs, ours = [], []
     for turn in range(3):
         theirs.append(process.run(*kcat, "-C", "-e", "-q", keep_output=False).seconds)
-        ours.append(process.parka("stream", folder / f"k{turn}", f"kafka://{kafka.address}/rows", *SHAPE, "--once").seconds)
+        ours.append(
+            process.parka(
+                "stream", folder / f"k{turn}", f"kafka://{kafka.address}/rows", *SHAPE, "--once"
+            ).seconds
+        )
     _check_count(folder / "k0", rows)
     ours_rate, kcat_rate = (rows / statistics.median(each) for each in (ours, theirs))
     measured = f"{ours_rate:,.0f} / {kcat_rate:,.0f} = {ours_rate / kcat_rate:.2f}"
-    return _row("JSON from Kafka / kcat, rows a second", measured, str(_KCAT_SHARE), ours_rate >= _KCAT_SHARE * kcat_rate)
+    return _row(
+        "JSON from Kafka / kcat, rows a second",
+        measured,
+        str(_KCAT_SHARE),
+        ours_rate >= _KCAT_SHARE * kcat_rate,
+    )
 
 
 def _steady(folder: Path, keys: int, minutes: float) -> Iterator[list[str]]:
     """Feeds 50,000 rows a second. `n0` numbers them, so each commit's line says how far it came."""
-    command = [PARKA, "stream", folder / "steady", "-", *SHAPE, "--checkpoint-interval", f"{_INTERVAL}s"]
+    command = [
+        PARKA,
+        "stream",
+        folder / "steady",
+        "-",
+        *SHAPE,
+        "--checkpoint-interval",
+        f"{_INTERVAL}s",
+    ]
     job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     size, sent_at, delays, resident = 1000, [], [], []
 
@@ -110,9 +144,19 @@ def _steady(folder: Path, keys: int, minutes: float) -> Iterator[list[str]]:
     if job.wait() != 0:
         raise SystemExit("the steady stream failed")
     usual, late = np.percentile(delays, [50, 99])
-    yield _row("A checkpoint's first row is readable after, s", f"{usual:.2f}; 99th percentile {late:.2f}", f"{_INTERVAL + _SLACK}", late <= _INTERVAL + _SLACK)
+    yield _row(
+        "A checkpoint's first row is readable after, s",
+        f"{usual:.2f}; 99th percentile {late:.2f}",
+        f"{_INTERVAL + _SLACK}",
+        late <= _INTERVAL + _SLACK,
+    )
     _, second, _, last = (max(part) for part in np.array_split(resident, 4))
-    yield _row(f"Peak MiB in the second and last quarter of {minutes:g} minutes", f"{second:.0f}, {last:.0f}", "flat", last <= _GROWTH * second)
+    yield _row(
+        f"Peak MiB in the second and last quarter of {minutes:g} minutes",
+        f"{second:.0f}, {last:.0f}",
+        "flat",
+        last <= _GROWTH * second,
+    )
 
 
 def run(folder: Path, rows: int, minutes: float) -> Iterator[list[str]]:

@@ -33,7 +33,9 @@ class Database(Server):
         return result.stdout
 
     def _run(self, statements: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(self.client, input=statements, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            self.client, input=statements, capture_output=True, text=True, check=False
+        )
 
 
 class MariaDb(Database):
@@ -46,7 +48,12 @@ class MariaDb(Database):
         options += ["--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0"]
         setup = ["--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run(["mariadb-install-db", *options, *setup], check=True, capture_output=True)
-        options += ["--bind-address=127.0.0.1", f"--port={port}", "--socket=socket", "--pid-file=pid"]
+        options += [
+            "--bind-address=127.0.0.1",
+            f"--port={port}",
+            "--socket=socket",
+            "--pid-file=pid",
+        ]
         options += [f"--ssl-cert={certificate}", f"--ssl-key={folder}/key.pem"]
         options += ["--default-time-zone=+09:00", "--innodb-buffer-pool-size=1G"]
         client = ["mariadb", "--no-defaults", "-h127.0.0.1", f"-P{port}", "-uroot", "--skip-ssl"]
@@ -59,7 +66,9 @@ class MariaDb(Database):
         self.client.append("shop")
 
     def drop_sessions(self) -> None:
-        for number in self.sql("SELECT id FROM information_schema.processlist WHERE user = 'etl'").split():
+        for number in self.sql(
+            "SELECT id FROM information_schema.processlist WHERE user = 'etl'"
+        ).split():
             self._run(f"KILL {number}")
 
 
@@ -79,7 +88,9 @@ class Postgres(Database):
                 shutil.chown(path, "postgres")
             owner = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
         setup = ["-D", "data", "-U", "admin", "-E", "UTF8", "--no-locale", "--no-sync"]
-        subprocess.run([*owner, programs / "initdb", *setup], cwd=folder, check=True, capture_output=True)
+        subprocess.run(
+            [*owner, programs / "initdb", *setup], cwd=folder, check=True, capture_output=True
+        )
         rules = "host all admin 127.0.0.1/32 trust\nhost all etl 127.0.0.1/32 scram-sha-256\n"
         (folder / "data" / "pg_hba.conf").write_text(rules)
         command = [*owner, f"{programs}/postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port)]
@@ -88,7 +99,9 @@ class Postgres(Database):
         client = [f"{programs}/psql", "-XqAt", "-F\t", "-vON_ERROR_STOP=1"]
         address = f"host=127.0.0.1 port={port} user=admin sslmode=disable dbname="
         super().__init__(command, folder, port, [*client, address + "postgres"])
-        self.sql(f"CREATE DATABASE shop; CREATE USER etl PASSWORD '{PASSWORD}'; GRANT pg_read_all_data TO etl")
+        self.sql(
+            f"CREATE DATABASE shop; CREATE USER etl PASSWORD '{PASSWORD}'; GRANT pg_read_all_data TO etl"
+        )
         self.client[-1] = address + "shop"
 
     def drop_sessions(self) -> None:

@@ -15,7 +15,9 @@ PRINCIPAL = f"hive/_HOST@{REALM}"
 
 
 class Metastore(JavaServer):
-    def __init__(self, program: str, folder: Path, port: int, settings: dict[str, object], *flags: str) -> None:
+    def __init__(
+        self, program: str, folder: Path, port: int, settings: dict[str, object], *flags: str
+    ) -> None:
         self.uri = f"thrift://localhost:{port}"
         own = {
             "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
@@ -84,14 +86,20 @@ class Hive(Metastore):
             "hive.exec.scratchdir": folder / "scratch",
             "hadoop.tmp.dir": folder / "hadoop",
         } | {f"parka.port.{way}": number for way, number in self.ports.items()}
-        cluster = {key: value for key, value in hdfs.client_settings.items() if key != "fs.defaultFS"}
+        cluster = {
+            key: value for key, value in hdfs.client_settings.items() if key != "fs.defaultFS"
+        }
         core = {"hadoop.proxyuser.hive.hosts": "*", "hadoop.proxyuser.hive.groups": "*"}
         write_site(folder / "conf" / "core-site.xml", cluster | core)
         flag = f"-Djava.security.krb5.conf={kdc.settings}"
         super().__init__("HiveServices", folder, port, {**self.client_settings, **own}, flag)
 
     def url(self, way: str = "auth") -> str:
-        endings = {"plain": "", "nosasl": ";auth=noSasl", "tls": f";ssl=true;sslrootcert={self.certificate}"}
+        endings = {
+            "plain": "",
+            "nosasl": ";auth=noSasl",
+            "tls": f";ssl=true;sslrootcert={self.certificate}",
+        }
         ending = endings.get(way, f";principal={PRINCIPAL}")
         return f"jdbc:hive2://localhost:{self.ports[way]}/default{ending}"
 

@@ -15,7 +15,9 @@ Record = tuple[int, object, object]  # A partition, a key and a value: None, byt
 def _word(value: object) -> str:
     if value is None:
         return "-"
-    return base64.b64encode(value if isinstance(value, bytes) else json.dumps(value).encode()).decode()
+    return base64.b64encode(
+        value if isinstance(value, bytes) else json.dumps(value).encode()
+    ).decode()
 
 
 class Kafka(JavaServer):
@@ -31,6 +33,7 @@ class Kafka(JavaServer):
             "log.dirs": folder / "data",
             "listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address},CONTROLLER://127.0.0.1:{controller}",
             "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
             "controller.quorum.voters": f"1@127.0.0.1:{controller}",
             "auto.create.topics.enable": "false",
             "transaction.state.log.min.isr": 1,
@@ -46,9 +49,13 @@ class Kafka(JavaServer):
             for topic in ("offsets.topic", "transaction.state.log")
             for setting in ("replication.factor", "num.partitions")
         }
-        (folder / "server.properties").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
+        (folder / "server.properties").write_text(
+            "".join(f"{k}={v}\n" for k, v in settings.items())
+        )
         (folder / "conf").mkdir()
-        super().__init__("KafkaBroker", folder, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", *jvm_flags)
+        super().__init__(
+            "KafkaBroker", folder, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", *jvm_flags
+        )
 
     def send(self, topic: str, records: Iterable[Record], order: str = "send") -> None:
         """The order `begin` sends them in a transaction, which `commit` or `abort` then ends."""

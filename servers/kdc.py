@@ -40,7 +40,9 @@ class Kdc(Server):
         self.settings = folder / "krb5.conf"
         self.settings.write_text(_SETTINGS.format(realm=REALM, port=port, folder=folder))
         self.keytab = folder / "all.keytab"
-        self._env = os.environ | dict.fromkeys(("KRB5_CONFIG", "KRB5_KDC_PROFILE"), str(self.settings))
+        self._env = os.environ | dict.fromkeys(
+            ("KRB5_CONFIG", "KRB5_KDC_PROFILE"), str(self.settings)
+        )
         self._run("/usr/sbin/kdb5_util", "create", "-s", "-P", "test-only")
         for name in ("etl", "brief", "hive/localhost", "hdfs/localhost", "HTTP/localhost"):
             life = ["-maxlife", f"{BRIEF_SECONDS}s"] if name == "brief" else []

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from bench.run import ON_SERVERS, PARTS
-from harness.examples import PAGES, blocks, compile_program
+from harness.examples import PAGES, blocks, compile_program, run_shell_examples
 from real_hudi.paths import PARKA, ROOT
 
 
@@ -31,25 +31,6 @@ def test_a_folder_includes_only_those_before_it():
         if name in later
     ]
     assert faults == []
-
-
-def run_shell_examples(page, folder):
-    """A page's `sh` blocks run in order in an empty folder. This test run stands in for `make`."""
-    (folder / "build").mkdir()
-    (folder / "build" / "bin").symlink_to(PARKA.parent)
-    check_target = f'make() {{ command make --dry-run -C "{ROOT}" "$@" >/dev/null; }}'
-    script = "\n".join(["set -eux -o pipefail", check_target, *blocks(page, "sh")])
-    environment = os.environ | {"PATH": f"{PARKA.parent}:{os.environ['PATH']}"}
-    result = subprocess.run(
-        ["bash", "-c", script],
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
@@ -83,7 +64,10 @@ def test_the_demo_runs(tmp_path):
 
 def test_the_benchmark_runs_and_checks_its_rows(tmp_path):
     small = ["--rows=20000", "--commits=1", "--rounds=1", "--small-commits=60", "--peers=delta"]
-    small += ["--index-rows=20000", "--only=" + ",".join(part for part in PARTS if part not in ON_SERVERS)]
+    small += [
+        "--index-rows=20000",
+        "--only=" + ",".join(part for part in PARTS if part not in ON_SERVERS),
+    ]
     command = [sys.executable, "-m", "bench.run", *small]
     environment = os.environ | {"PARKA_CACHE": str(tmp_path)}
     report = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)

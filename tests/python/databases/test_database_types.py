@@ -11,7 +11,7 @@ from servers.databases import PASSWORD
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group(OLD[0].release)]
 
-MOMENT = datetime(2026, 3, 29, 2, 30, 0, 123456)  # noqa: DTZ001
+MOMENT = datetime(2026, 3, 29, 2, 30, 0, 123456)
 TEXT = "Ærø 東京 😀 مرحبا"
 COMMON = [
     ("smallint", "-32768", -32768),
@@ -87,7 +87,9 @@ def test_every_type_arrives_exactly(parka, database, name):
         ("postgres", "numeric(5,2)", "NaN"),
     ],
 )
-def test_a_value_that_does_not_fit_fails_or_is_null_by_request(parka, request, name, server, kind, value):
+def test_a_value_that_does_not_fit_fails_or_is_null_by_request(
+    parka, request, name, server, kind, value
+):
     database = request.getfixturevalue(server)
     database.sql(
         f"CREATE TABLE {name} (id int PRIMARY KEY, odd {kind});"
@@ -129,8 +131,12 @@ def test_tls_checks_the_certificate(parka, database):
     ):
         parka("ingest", "t", f"{database.url}?{parameters}", *flags)
         assert parka.read("t")["id"].to_pylist() == [is_encrypted]
-    assert "certificate" in parka.fails("ingest", "t", f"{database.url}?sslmode=verify-full", *flags)
-    assert "truststore" in parka.fails("ingest", "t", f"{database.url}?trustStore=x", *flags, code=2)
+    assert "certificate" in parka.fails(
+        "ingest", "t", f"{database.url}?sslmode=verify-full", *flags
+    )
+    assert "truststore" in parka.fails(
+        "ingest", "t", f"{database.url}?trustStore=x", *flags, code=2
+    )
 
 
 def test_passwords_have_three_homes_and_show_nowhere(parka, database, monkeypatch):
@@ -143,7 +149,11 @@ def test_passwords_have_three_homes_and_show_nowhere(parka, database, monkeypatc
     jdbc = f"jdbc:{database.url.replace('etl@', '')}?user=etl&password={escaped}"
     said += parka("ingest", "t", jdbc, *flags)
     said += parka("ingest", "t", database.url.replace("etl@", f"etl:{escaped}@"), *flags)
-    said += parka.fails("ingest", "t", database.url.replace("etl@", f"etl:{PASSWORD}@"), *flags, code=2)
+    said += parka.fails(
+        "ingest", "t", database.url.replace("etl@", f"etl:{PASSWORD}@"), *flags, code=2
+    )
     said += parka.fails("ingest", "t", database.url, jdbc, *flags, code=2)
-    stored = b"".join(file.read_bytes() for file in (parka.folder / "t").rglob("*") if file.is_file())
+    stored = b"".join(
+        file.read_bytes() for file in (parka.folder / "t").rglob("*") if file.is_file()
+    )
     assert "s3cret" not in said + stored.decode("latin-1")

@@ -7,8 +7,10 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from harness.examples import run_shell_examples
 from harness.formats import NEW
 from real_hudi import spark
+from real_hudi.paths import ROOT
 from servers.process import free_ports
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group(NEW[0].release)]
@@ -29,8 +31,19 @@ def rows(*cities, **more):
 
 
 def every_type(*cities):
-    values = {"flag": True, "n": 1, "x": 0.5, "price": Decimal("1.50"), "born": date(2026, 1, 2), "raw": b"x"}
-    values |= {"at": datetime(2026, 1, 2, tzinfo=UTC), "tags": ["a"], "place": {"Lat": 1.0, "near": [1]}}
+    values = {
+        "flag": True,
+        "n": 1,
+        "x": 0.5,
+        "price": Decimal("1.50"),
+        "born": date(2026, 1, 2),
+        "raw": b"x",
+    }
+    values |= {
+        "at": datetime(2026, 1, 2, tzinfo=UTC),
+        "tags": ["a"],
+        "place": {"Lat": 1.0, "near": [1]},
+    }
     values |= {f"a_long_name_to_fill_several_properties_{i}": i for i in range(50)}
     counts = pa.array([[("a", 1)]] * len(cities), pa.map_(pa.string(), pa.int32()))
     return rows(*cities, **values).append_column("counts", counts)
@@ -70,13 +83,17 @@ def values_of(metastore, name):
         (("--partition-by", "City", "--type", "mor"), {}, ["", "_ro", "_rt"]),
         (
             ("--partition-by", "City,day", "--table-version", 9),
-            {"hoodie.datasource.write.hive_style_partitioning": "true", SYNC + "support_timestamp": "true"},
+            {
+                "hoodie.datasource.write.hive_style_partitioning": "true",
+                SYNC + "support_timestamp": "true",
+            },
             [""],
         ),
         (
             ("--partition-by", "day", BY_DAY),
             {
-                SYNC + "partition_extractor_class": EXTRACTORS + "SlashEncodedDayPartitionValueExtractor",
+                SYNC + "partition_extractor_class": EXTRACTORS
+                + "SlashEncodedDayPartitionValueExtractor",
                 SYNC + "partition_fields": "dt",
                 SYNC + "create_managed_table": "true",
                 SYNC + "table_properties": "a=b\nc=d",
@@ -86,7 +103,9 @@ def values_of(metastore, name):
     ],
     ids=["plain", "merge-on-read", "hive-style", "by-day"],
 )
-def test_parka_registers_what_hudi_does(parka, hudi_process, metastore, name, shape, options, suffixes):
+def test_parka_registers_what_hudi_does(
+    parka, hudi_process, metastore, name, shape, options, suffixes
+):
     path = parka.folder / name
     parka("upsert", path, every_type("oslo", "rome"), "--key", "id", *shape, options)
     theirs = options | {
@@ -103,15 +122,27 @@ def test_parka_registers_what_hudi_does(parka, hudi_process, metastore, name, sh
         parka("sync", path, "--metastore", metastore.uri, "--database", "by_parka")
         hudi_process(NEW[0].release).call(spark.sync_to_hive, stored | theirs)
         for suffix in suffixes:
-            ours, hudis = (comparable(metastore.describe(by, name + suffix)) for by in ("by_parka", "by_hudi"))
+            ours, hudis = (
+                comparable(metastore.describe(by, name + suffix)) for by in ("by_parka", "by_hudi")
+            )
             assert not ours ^ hudis, f"ours: {ours - hudis}, Hudi's: {hudis - ours}"
 
 
 def test_a_sync_catches_up_and_then_changes_nothing(parka, metastore, name):
-    keep = {"hoodie.keep.min.commits": 2, "hoodie.keep.max.commits": 3, "hoodie.cleaner.commits.retained": 1}
+    keep = {
+        "hoodie.keep.min.commits": 2,
+        "hoodie.keep.max.commits": 3,
+        "hoodie.cleaner.commits.retained": 1,
+    }
     parka("upsert", name, rows("a"), "--key", "id", "--partition-by", "City", keep)
     [dead] = free_ports(1)
-    sync = ("sync", name, "--metastore", f"thrift://localhost:{dead},{metastore.uri}", {SYNC + "batch_num": 2})
+    sync = (
+        "sync",
+        name,
+        "--metastore",
+        f"thrift://localhost:{dead},{metastore.uri}",
+        {SYNC + "batch_num": 2},
+    )
     assert parka.json(*sync)["tables_created"] == 1
     for city in ("b", "c", "d:1", "e", "f"):
         parka("upsert", name, rows(city, fare=1))
@@ -129,9 +160,17 @@ def test_a_sync_catches_up_and_then_changes_nothing(parka, metastore, name):
 def test_writes_sync_and_a_failed_sync_leaves_the_commit(parka, metastore, name):
     [dead] = free_ports(1)
     address = SYNC + "metastore.uris"
-    shape = ("--key", "id", "--partition-by", "City", {SYNC + "enable": "true", address: metastore.uri})
+    shape = (
+        "--key",
+        "id",
+        "--partition-by",
+        "City",
+        {SYNC + "enable": "true", address: metastore.uri},
+    )
     assert parka.json("upsert", name, rows("a"), *shape)["sync_error"] == ""
-    failed = parka.run("upsert", name, rows("b"), "--quiet", {address: f"thrift://localhost:{dead}"})
+    failed = parka.run(
+        "upsert", name, rows("b"), "--quiet", {address: f"thrift://localhost:{dead}"}
+    )
     assert failed.returncode == 0
     assert "the commit stands, but its Hive sync failed" in failed.stderr
     assert values_of(metastore, name) == [["a"]]
@@ -144,7 +183,9 @@ def test_writes_sync_and_a_failed_sync_leaves_the_commit(parka, metastore, name)
 def test_a_null_day_is_registered_beside_the_others(parka, metastore, name):
     days = pa.table({"id": [1, 2], "day": ["2026/01/02", None]})
     parka("upsert", name, days, "--key", "id", "--partition-by", "day")
-    extractor = {SYNC + "partition_extractor_class": EXTRACTORS + "SlashEncodedDayPartitionValueExtractor"}
+    extractor = {
+        SYNC + "partition_extractor_class": EXTRACTORS + "SlashEncodedDayPartitionValueExtractor"
+    }
     parka("sync", name, "--metastore", metastore.uri, extractor)
     assert values_of(metastore, name) == [["2026-01-02"], ["__HIVE_DEFAULT_PARTITION__"]]
 
@@ -156,3 +197,24 @@ def test_another_table_of_that_name_is_left_alone(parka, metastore, name):
     parka("sync", "first", *to_hive, "--name", name)
     assert "--name" in parka.fails("sync", "my-second", *to_hive, code=2)
     assert "/first" in parka.fails("sync", "my-second", *to_hive, "--name", name, code=2)
+
+
+def test_the_manuals_examples_run(tmp_path, metastore):
+    run_shell_examples(ROOT / "docs" / "hive.md", tmp_path, "bash", METASTORE=metastore.uri)
+    assert len(metastore.describe("lake", "trips")["partitions"]) == 1
+
+
+def test_a_stream_syncs_after_its_commits(parka, metastore, name):
+    options = {"hive_sync.enabled": "true", "hive_sync.metastore.uris": metastore.uri}
+    parka(
+        "stream",
+        name,
+        "-",
+        "--key",
+        "id",
+        "--partition-by",
+        "city",
+        options,
+        input="id,city\n1,oslo\n",
+    )
+    assert values_of(metastore, name) == [["oslo"]]

@@ -7,8 +7,10 @@ import pyarrow as pa
 import pytest
 
 from bench import databases as benchmark
+from harness.examples import run_shell_examples
 from harness.formats import OLD
 from harness.waiting import eventually, row_count, terminate
+from real_hudi.paths import ROOT
 
 pytestmark = [pytest.mark.server, pytest.mark.xdist_group(OLD[0].release)]
 
@@ -29,10 +31,16 @@ class Source:
 
     def put(self, ids, changed, note="new"):
         values = ", ".join(f"({number}, {changed}, '{note}')" for number in ids)
-        self.sql(f"DELETE FROM {{}} WHERE id IN ({', '.join(map(str, ids))}); INSERT INTO {{}} VALUES {values}")
+        self.sql(
+            f"DELETE FROM {{}} WHERE id IN ({', '.join(map(str, ids))}); INSERT INTO {{}} VALUES {values}"
+        )
 
     def fill(self, count):
-        numbers = f"seq_1_to_{count}" if self.database.scheme == "mysql" else f"generate_series(1, {count}) seq"
+        numbers = (
+            f"seq_1_to_{count}"
+            if self.database.scheme == "mysql"
+            else f"generate_series(1, {count}) seq"
+        )
         self.sql(f"INSERT INTO {{}} SELECT seq, seq, repeat('n', 100) FROM {numbers}")
 
     def pull(self, *flags):
@@ -101,10 +109,24 @@ def test_a_look_back_catches_late_transactions(source):
 
 def test_times_are_positions_as_streamer_writes_them(parka, database, name):
     kind = "timestamp(6) null" if database.scheme == "mysql" else "timestamptz"
-    database.sql(f"CREATE TABLE {name} (id int PRIMARY KEY, at {kind}); INSERT INTO {name} VALUES (1, '2026-01-02 09:00:00.25')")
-    pull = ("ingest", "t", database.url, "--source-table", name, "--incremental-column", "at", "--look-back", "1h")
+    database.sql(
+        f"CREATE TABLE {name} (id int PRIMARY KEY, at {kind}); INSERT INTO {name} VALUES (1, '2026-01-02 09:00:00.25')"
+    )
+    pull = (
+        "ingest",
+        "t",
+        database.url,
+        "--source-table",
+        name,
+        "--incremental-column",
+        "at",
+        "--look-back",
+        "1h",
+    )
     assert parka.json(*pull)["position"] == "2026-01-02 00:00:00.25"
-    database.sql(f"INSERT INTO {name} VALUES (2, '2026-01-02 08:30:00'), (3, '2026-01-02 07:30:00'), (4, '2026-01-02 09:00:00.250001')")
+    database.sql(
+        f"INSERT INTO {name} VALUES (2, '2026-01-02 08:30:00'), (3, '2026-01-02 07:30:00'), (4, '2026-01-02 09:00:00.250001')"
+    )
     assert parka.json(*pull)["position"] == "2026-01-02 00:00:00.250001"
     assert sorted(parka.read("t")["id"].to_pylist()) == [1, 2, 4]
 
@@ -148,7 +170,11 @@ def test_an_overwrite_follows_hard_deletes(parka, source):
 def test_the_position_outlasts_other_writers_and_archiving(parka, source, version):
     source.put([1], 1)
     source.pull("--operation", "insert", "--table-version", version)
-    keep = {"hoodie.keep.min.commits": 2, "hoodie.keep.max.commits": 3, "hoodie.cleaner.commits.retained": 1}
+    keep = {
+        "hoodie.keep.min.commits": 2,
+        "hoodie.keep.max.commits": 3,
+        "hoodie.cleaner.commits.retained": 1,
+    }
     for _ in range(6):
         parka("upsert", "t", pa.table({"id": [1], "changed": [1], "note": ["new"]}), keep)
     assert all(POSITION not in entry["commit_metadata"] for entry in parka.json("timeline", "t"))
@@ -205,8 +231,12 @@ def test_kills_and_lost_connections_lose_and_double_nothing(parka, source):
 def test_a_connection_lost_among_the_rows_commits_nothing(parka, source):
     source.fill(100_000)
     pause = "sleep" if source.database.scheme == "mysql" else "pg_sleep"
-    query = f"SELECT *, CASE WHEN id = 90000 THEN concat({pause}(60)) END AS waited FROM {source.name}"
-    job = parka.start("ingest", "t", source.database.url, "--query", query.replace("*", "id, note"), "--key", "id")
+    query = (
+        f"SELECT *, CASE WHEN id = 90000 THEN concat({pause}(60)) END AS waited FROM {source.name}"
+    )
+    job = parka.start(
+        "ingest", "t", source.database.url, "--query", query.replace("*", "id, note"), "--key", "id"
+    )
     asleep = {
         "mysql": "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'",
         "postgresql": "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
@@ -223,7 +253,10 @@ def test_mistakes_are_named(parka, source):
     for flags, words in (
         (("--source-table", "absent"), "absent"),
         (("--query", "SELECT 1 AS n"), "--key"),
-        (("--source-table", source.name, "--incremental-column", "chang"), "it has id, changed, note"),
+        (
+            ("--source-table", source.name, "--incremental-column", "chang"),
+            "it has id, changed, note",
+        ),
         (("--source-table", source.name, "--continuous"), "--incremental-column"),
         ((), "--source-table or --query"),
     ):
@@ -233,10 +266,24 @@ def test_mistakes_are_named(parka, source):
 def test_python_pulls_in_one_call(pk, tmp_path, source):
     source.put(range(3), 7)
     table = pk.Table(tmp_path / "t")
-    result = table.ingest(source.database.url, table=source.name, incremental_column="changed", look_back=1)
+    result = table.ingest(
+        source.database.url, table=source.name, incremental_column="changed", look_back=1
+    )
     assert result.position == "7"
     source.check()
 
 
 def test_the_benchmark_runs(tmp_path):
-    assert [row[0] for row in benchmark.run(tmp_path, rows=2000, rounds=1)] == ["MariaDB", "PostgreSQL"]
+    assert [row[0] for row in benchmark.run(tmp_path, rows=2000, rounds=1)] == [
+        "MariaDB",
+        "PostgreSQL",
+    ]
+
+
+def test_the_manuals_examples_run(parka, database):
+    database.sql(
+        "CREATE TABLE orders (id int PRIMARY KEY, amount int, updated timestamp);"
+        "INSERT INTO orders VALUES (1, 2, '2026-01-01 00:00:00')"
+    )
+    run_shell_examples(ROOT / "docs" / "databases.md", parka.folder, "bash", URL=database.url)
+    assert parka.read("totals").to_pylist() == [{"id": 1, "amount": 2}]

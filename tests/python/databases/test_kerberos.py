@@ -23,12 +23,22 @@ def login(kdc):
 
 @pytest.mark.parametrize("kind", ["cow", "mor"])
 def test_from_hive_to_hdfs_and_back_by_name(parka, hive, secure_hdfs, login, name, kind):
-    hive.sql(f"CREATE TABLE {name} (id int, ts bigint, fare decimal(8,2), city string, PRIMARY KEY (id) DISABLE NOVALIDATE)")
+    hive.sql(
+        f"CREATE TABLE {name} (id int, ts bigint, fare decimal(8,2), city string, PRIMARY KEY (id) DISABLE NOVALIDATE)"
+    )
     hive.sql(f"INSERT INTO {name} VALUES (1, 1, 1.5, 'oslo'), (2, 1, NULL, '東京')")
     pull = ("ingest", f"{secure_hdfs.uri}/lake/{name}", hive.url("auth-conf"), *login)
     pull += ("--source-table", name, "--incremental-column", "ts")
-    sync = {"hoodie.datasource.hive_sync.enable": "true", "hoodie.datasource.hive_sync.database": "lake"}
-    assert parka.json(*pull, "--partition-by", "city", "--ordering", "ts", "--type", kind, sync)["sync_error"] == ""
+    sync = {
+        "hoodie.datasource.hive_sync.enable": "true",
+        "hoodie.datasource.hive_sync.database": "lake",
+    }
+    assert (
+        parka.json(*pull, "--partition-by", "city", "--ordering", "ts", "--type", kind, sync)[
+            "sync_error"
+        ]
+        == ""
+    )
     hive.sql(f"INSERT INTO {name} VALUES (1, 2, 2.25, 'oslo'), (3, 2, 3, 'rome')")
     result = parka.json(*pull)
     assert (result["rows_inserted"], result["rows_updated"], result["sync_error"]) == (1, 1, "")
@@ -43,32 +53,56 @@ def test_from_hive_to_hdfs_and_back_by_name(parka, hive, secure_hdfs, login, nam
 
 
 def test_hives_types_arrive_exactly(parka, hive, name):
-    moment = datetime(2026, 3, 29, 2, 30, 0, 123456)  # noqa: DTZ001
+    moment = datetime(2026, 3, 29, 2, 30, 0, 123456)
     cases = [
         ("true", True),
         ("-127Y", -127),
         ("CAST(0.1 AS float)", 0.10000000149011612),
-        ("CAST('12345678901234567890.123456789' AS decimal(38,9))", Decimal("12345678901234567890.123456789")),
+        (
+            "CAST('12345678901234567890.123456789' AS decimal(38,9))",
+            Decimal("12345678901234567890.123456789"),
+        ),
         ("DATE '1999-12-31'", date(1999, 12, 31)),
         (f"TIMESTAMP '{moment}'", moment),
-        ("CAST('2026-03-29 11:30:00.123456 Asia/Tokyo' AS timestamp with local time zone)", moment.replace(tzinfo=UTC)),
+        (
+            "CAST('2026-03-29 11:30:00.123456 Asia/Tokyo' AS timestamp with local time zone)",
+            moment.replace(tzinfo=UTC),
+        ),
         ("unhex('00ff10')", b"\0\xff\x10"),
         (r"'a\tb\n😀'", "a\tb\n😀"),
         ("array(1, NULL)", [1, None]),
         ("""map(1, 'a"{,:', 2, NULL)""", [("1", 'a"{,:'), ("2", None)]),
-        ("named_struct('n', 1.50BD, 'at', array(DATE '2026-01-02'), 'm', map('k', 0.1D))", {"n": Decimal("1.5"), "at": [date(2026, 1, 2)], "m": [("k", 0.1)]}),
+        (
+            "named_struct('n', 1.50BD, 'at', array(DATE '2026-01-02'), 'm', map('k', 0.1D))",
+            {"n": Decimal("1.5"), "at": [date(2026, 1, 2)], "m": [("k", 0.1)]},
+        ),
     ]
     columns = ", ".join(f"{case[0]} AS c{i}" for i, case in enumerate(cases))
     hive.sql(f"CREATE VIEW {name} AS SELECT 1 AS id, {columns}")
-    for table, source in (("a", ("--source-table", name)), ("b", ("--query", f"SELECT * FROM {name}"))):
+    for table, source in (
+        ("a", ("--source-table", name)),
+        ("b", ("--query", f"SELECT * FROM {name}")),
+    ):
         parka("ingest", table, hive.url("plain"), *source, "--key", "id", "--table-version", 9)
         [row] = parka.read(table).drop_columns("id").to_pylist()
         assert list(row.values()) == [case[1] for case in cases]
 
 
 def test_text_positions_are_escaped(parka, hive, name):
-    hive.sql(f"CREATE VIEW {name} AS SELECT 1 AS id, concat(\"it's \\\\ é $\", '{{env:HOME}}') AS at")
-    pull = ("ingest", "t", hive.url("plain"), "--source-table", name, "--key", "id", "--incremental-column", "at")
+    hive.sql(
+        f"CREATE VIEW {name} AS SELECT 1 AS id, concat(\"it's \\\\ é $\", '{{env:HOME}}') AS at"
+    )
+    pull = (
+        "ingest",
+        "t",
+        hive.url("plain"),
+        "--source-table",
+        name,
+        "--key",
+        "id",
+        "--incremental-column",
+        "at",
+    )
     assert parka.json(*pull)["position"] == "it's \\ é ${env:HOME}"
     assert parka.json(*pull)["instant"] == ""
 
@@ -77,7 +111,9 @@ def test_text_positions_are_escaped(parka, hive, name):
 def test_every_way_to_log_in_carries_many_rows(parka, hive, kdc, way):
     kdc.kinit("etl", parka.folder / "tickets")
     query = "SELECT id, repeat('x', 200) AS pad FROM (SELECT posexplode(split(space(19999), ' ')) AS (id, blank)) n"
-    result = parka.json("ingest", "t", hive.url(way), "--query", f"{query} -- {'y' * 70_000}", "--key", "id")
+    result = parka.json(
+        "ingest", "t", hive.url(way), "--query", f"{query} -- {'y' * 70_000}", "--key", "id"
+    )
     assert result["rows_inserted"] == 20_000
 
 
@@ -105,7 +141,17 @@ def test_what_goes_wrong_is_named(parka, hive, kdc, login):
 @pytest.mark.parametrize("origin", ["keytab", "cache"])
 def test_tickets_are_renewed_during_a_long_run(parka, hive, kdc, secure_hdfs, name, origin):
     query = "SELECT 1 AS id, unix_timestamp() AS at"
-    flags = ["--query", query, "--key", "id", "--incremental-column", "at", "--continuous", "--poll", "1s"]
+    flags = [
+        "--query",
+        query,
+        "--key",
+        "id",
+        "--incremental-column",
+        "at",
+        "--continuous",
+        "--poll",
+        "1s",
+    ]
     if origin == "keytab":
         flags += ["--keytab", kdc.keytab, "--principal", "brief"]
     else:

@@ -31,7 +31,9 @@ def test_the_chains_are_flinks(tmp_path):
     program = compile_program(Path(__file__).with_name("chains.cc"), tmp_path)
     plans = subprocess.check_output([program], input=topologies, text=True).split("---\n")[:-1]
     ours = [
-        " ".join(sorted(vertex["name"].replace(" -> ", "+") for vertex in json.loads(plan)["job_graph"]))
+        " ".join(
+            sorted(vertex["name"].replace(" -> ", "+") for vertex in json.loads(plan)["job_graph"])
+        )
         for plan in plans
     ]
 

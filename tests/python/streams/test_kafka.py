@@ -13,9 +13,11 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from bench import streams as benchmark
+from harness.examples import run_shell_examples
 from harness.formats import NEW, formats
 from harness.trips import SHAPE, ordered, trips
 from harness.waiting import eventually, row_count, terminate
+from real_hudi.paths import ROOT
 from servers.certificate import PASSWORD
 from servers.kafka import Kafka
 from servers.process import free_ports
@@ -57,13 +59,28 @@ def ids(parka):
 @formats(NEW[1:])
 def test_kills_and_a_broker_restart_lose_and_double_nothing(parka, kafka, topic, table, operation):
     rng = random.Random(operation)
-    command = ("stream", table.path, topic.url, *SHAPE, "--type", "mor", "--table-version", 9, *QUICK)
+    command = (
+        "stream",
+        table.path,
+        topic.url,
+        *SHAPE,
+        "--type",
+        "mor",
+        "--table-version",
+        9,
+        *QUICK,
+    )
     command += ("--operation", operation, {"clustering.async.enabled": str(operation == "insert")})
 
     def produce(ts):
-        numbers = rng.sample(range(900), 40) if operation == "upsert" else range(40 * ts, 40 * ts + 40)
+        numbers = (
+            rng.sample(range(900), 40) if operation == "upsert" else range(40 * ts, 40 * ts + 40)
+        )
         rows = trips(numbers, ts)
-        kafka.send(topic.name, [(n % 2, None, row) for n, row in zip(numbers, rows.to_pylist(), strict=True)])
+        kafka.send(
+            topic.name,
+            [(n % 2, None, row) for n, row in zip(numbers, rows.to_pylist(), strict=True)],
+        )
         table.expect("upsert", rows)
 
     command += ("--column-type", "fare=double")
@@ -108,14 +125,23 @@ def test_a_running_stream_idles_finds_new_partitions_and_shows_metrics(parka, ka
     topic.send([{"id": 1}])
     eventually(lambda: row_count(parka, "t") == 1, job)
     kafka.order(f"grow {topic.name} 3")
-    subprocess.run(["kcat", "-P", "-b", kafka.address, "-t", topic.name, "-p", "2"], input=b'{"id": 2, "more": true}', check=True)
+    subprocess.run(
+        ["kcat", "-P", "-b", kafka.address, "-t", topic.name, "-p", "2"],
+        input=b'{"id": 2, "more": true}',
+        check=True,
+    )
     eventually(lambda: row_count(parka, "t") == 2, job)
     time.sleep(0.3)
     page = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics").read().decode()
-    assert {"parka_rows_read_total 2", "parka_commits_total 2", "parka_source_lag 0"} <= set(page.splitlines())
+    assert {"parka_rows_read_total 2", "parka_commits_total 2", "parka_source_lag 0"} <= set(
+        page.splitlines()
+    )
     assert len(terminate(job)[0].splitlines()) == 2
     assert parka.read("t").sort_by("id")["more"].to_pylist() == [None, True]
-    assert parka.json("timeline", "t")[-1]["commit_metadata"]["deltastreamer.checkpoint.key"] == f"{topic.name},0:1,1:0,2:1"
+    assert (
+        parka.json("timeline", "t")[-1]["commit_metadata"]["deltastreamer.checkpoint.key"]
+        == f"{topic.name},0:1,1:0,2:1"
+    )
 
 
 def test_expired_offsets_are_an_error(parka, kafka, topic):
@@ -156,7 +182,9 @@ def test_a_bad_record_stops_the_job_or_is_set_aside(parka, topic):
     assert ids(parka) == [0]
     assert parka.json(*once, "--rejects", "bad.jsonl")["rows_rejected"] == 4
     assert ids(parka) == [0, 1, 4]
-    errors = [json.loads(line)["error"] for line in (parka.folder / "bad.jsonl").read_text().splitlines()]
+    errors = [
+        json.loads(line)["error"] for line in (parka.folder / "bad.jsonl").read_text().splitlines()
+    ]
     assert sorted(error.split("offset ")[1][0] for error in errors) == ["2", "3", "4", "5"]
 
 
@@ -164,18 +192,33 @@ def test_sasl_over_tls(parka, kafka, topic):
     topic.send([{"id": 1}])
     settings = "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.username=etl\n"
     (parka.folder / "kafka.properties").write_text(f"{settings}sasl.password={PASSWORD}\n")
-    once = ("stream", "t", f"kafka://{kafka.secure_address}/{topic.name}", "--key", "id", "--once", "--kafka-props", "kafka.properties")
+    once = (
+        "stream",
+        "t",
+        f"kafka://{kafka.secure_address}/{topic.name}",
+        "--key",
+        "id",
+        "--once",
+        "--kafka-props",
+        "kafka.properties",
+    )
     assert "certificate" in parka.fails(*once, code=2)
     once += ("--kafka", f"ssl.ca.location={kafka.certificate}")
     refusal = parka.fails(*once, "--kafka", "sasl.password=s3cret", code=2)
     assert "Invalid username or password" in refusal
     assert "s3cret" not in refusal
-    assert "read_committed" in parka.fails(*once, "--kafka", "isolation.level=read_uncommitted", code=2)
+    assert "read_committed" in parka.fails(
+        *once, "--kafka", "isolation.level=read_uncommitted", code=2
+    )
     assert parka.json(*once)["rows_inserted"] == 1
 
 
 def avro_schema(*more):
-    fields = [{"name": "id", "type": "long"}, {"name": "day", "type": {"type": "int", "logicalType": "date"}}, *more]
+    fields = [
+        {"name": "id", "type": "long"},
+        {"name": "day", "type": {"type": "int", "logicalType": "date"}},
+        *more,
+    ]
     return json.dumps({"type": "record", "name": "r", "fields": fields})
 
 
@@ -185,11 +228,17 @@ def test_avro_by_a_schema_file(parka, topic):
     once = ("stream", "t", topic.url, "--key", "id", "--once", "--schema", "r.avsc")
     assert "offset 1: the record does not match" in parka.fails(*once, code=3)
     parka(*once, "--rejects", "bad.jsonl")
-    assert ordered(parka.read("t")) == [{"day": date(1970, 1, 1), "id": 3}, {"day": date(1970, 1, 2), "id": 1}]
+    assert ordered(parka.read("t")) == [
+        {"day": date(1970, 1, 1), "id": 3},
+        {"day": date(1970, 1, 2), "id": 1},
+    ]
 
 
 def test_avro_by_a_registry_whose_schemas_grow(parka, topic):
-    schemas = {"/schemas/ids/1": avro_schema(), "/schemas/ids/2": avro_schema({"name": "note", "type": ["null", "string"]})}
+    schemas = {
+        "/schemas/ids/1": avro_schema(),
+        "/schemas/ids/2": avro_schema({"name": "note", "type": ["null", "string"]}),
+    }
     registry = Relay(0)
     login = "Basic " + base64.b64encode(b"etl:pw").decode()
     registry.answer = lambda request: (
@@ -197,8 +246,20 @@ def test_avro_by_a_registry_whose_schemas_grow(parka, topic):
         if request.headers["authorization"] == login
         else Response(401)
     )
-    once = ("stream", "t", topic.url, "--key", "id", "--once", "--registry", registry.url.replace("//", "//etl:pw@"))
-    for records in ([b"\0\0\0\0\1\x02\x00"], [b"\0\0\0\0\2\x04\x00\x02\x02x", b"\0\0\0\0\1\x06\x00"]):
+    once = (
+        "stream",
+        "t",
+        topic.url,
+        "--key",
+        "id",
+        "--once",
+        "--registry",
+        registry.url.replace("//", "//etl:pw@"),
+    )
+    for records in (
+        [b"\0\0\0\0\1\x02\x00"],
+        [b"\0\0\0\0\2\x04\x00\x02\x02x", b"\0\0\0\0\1\x06\x00"],
+    ):
         topic.send(records)
         parka(*once)
     registry.stop()
@@ -208,12 +269,22 @@ def test_avro_by_a_registry_whose_schemas_grow(parka, topic):
 COLUMNS = [
     {"field": "id", "type": "int32"},
     {"field": "city", "type": "string"},
-    {"field": "price", "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2", "connect.decimal.precision": "6"}},
+    {
+        "field": "price",
+        "type": "bytes",
+        "name": "org.apache.kafka.connect.data.Decimal",
+        "parameters": {"scale": "2", "connect.decimal.precision": "6"},
+    },
     {"field": "day", "type": "int32", "name": "io.debezium.time.Date"},
     {"field": "at", "type": "int64", "name": "io.debezium.time.MicroTimestamp"},
     {"field": "zoned", "type": "string", "name": "io.debezium.time.ZonedTimestamp"},
 ]
-ENCODED = {"price": "/2o=", "day": 20454, "at": 1767225600000001, "zoned": "2026-01-01T01:00:00+01:00"}
+ENCODED = {
+    "price": "/2o=",
+    "day": 20454,
+    "at": 1767225600000001,
+    "zoned": "2026-01-01T01:00:00+01:00",
+}
 DECODED = {
     "price": Decimal("-1.50"),
     "day": date(2026, 1, 1),
@@ -227,19 +298,45 @@ DECODED = {
 def test_debezium(parka, kafka, topic, enveloped, shape):
     def change(operation, position, number, city="oslo", **more):
         row = {"id": number, "city": city} | ENCODED | more
-        event = {"op": operation, "source": {"file": f"log.{position // 10:06}", "pos": 4 + position % 10}}
-        event |= {"before": {"id": number, "city": ""}, "after": None} if operation == "d" else {"before": None, "after": row}
+        event = {
+            "op": operation,
+            "source": {"file": f"log.{position // 10:06}", "pos": 4 + position % 10},
+        }
+        event |= (
+            {"before": {"id": number, "city": ""}, "after": None}
+            if operation == "d"
+            else {"before": None, "after": row}
+        )
         columns = COLUMNS + [{"field": name, "type": "int64"} for name in more]
         envelope = {"schema": {"fields": [{"field": "after", "fields": columns}]}, "payload": event}
         return 0, None, envelope if enveloped else event
 
     types = ["price=decimal(6,2)", "day=date", "at=timestamp", "zoned=timestamp"]
-    once = ["stream", "t", topic.url, "--format", "debezium", "--key", "id", "--partition-by", "city", "--once", *shape]
+    once = [
+        "stream",
+        "t",
+        topic.url,
+        "--format",
+        "debezium",
+        "--key",
+        "id",
+        "--partition-by",
+        "city",
+        "--once",
+        *shape,
+    ]
     once += [] if enveloped else [word for each in types for word in ("--column-type", each)]
-    tombstone = {"schema": {"fields": COLUMNS[:1]}, "payload": {"id": 3}} if enveloped else {"id": 3}
+    tombstone = (
+        {"schema": {"fields": COLUMNS[:1]}, "payload": {"id": 3}} if enveloped else {"id": 3}
+    )
     for events in (
         [change("r", 9, n, "lima" if n % 2 else "oslo") for n in range(6)] + [change("d", 10, 5)],
-        [change("u", 21, 0, added=2), change("u", 19, 0, added=1), change("d", 22, 1), (0, tombstone, None)],
+        [
+            change("u", 21, 0, added=2),
+            change("u", 19, 0, added=1),
+            change("d", 22, 1),
+            (0, tombstone, None),
+        ],
         [change("d", 8, 4), change("d", 30, 2), change("c", 31, 2)],
     ):
         kafka.send(topic.name, events)
@@ -251,3 +348,9 @@ def test_debezium(parka, kafka, topic, enveloped, shape):
 
 def test_the_benchmark_runs(tmp_path):
     assert len(list(benchmark.run(tmp_path, rows=20_000, minutes=0.05))) == 4
+
+
+def test_the_manuals_example_runs(parka, topic):
+    topic.send([{"id": 1, "fare": 2}])
+    run_shell_examples(ROOT / "docs" / "streaming.md", parka.folder, "bash", TOPIC=topic.url)
+    assert parka.read("trips")["fare"].type == "double"

@@ -31,18 +31,53 @@ def land(folder, name, rows):
 @pytest.mark.parametrize(
     ("flags", "names"),
     [
-        (("--type", "mor"), ["index_bootstrap", "bucket_assigner", "stream_write: t", "compact_plan_generate", "compact_task", "compact_commit"]),
+        (
+            ("--type", "mor"),
+            [
+                "index_bootstrap",
+                "bucket_assigner",
+                "stream_write: t",
+                "compact_plan_generate",
+                "compact_task",
+                "compact_commit",
+            ],
+        ),
         (("--index", "bucket"), ["bucket_write: t"]),
-        (("--type", "mor", "--index", "consistent-bucket", {"compaction.async.enabled": "false"}), ["consistent_bucket_assigner: t", "consistent_bucket_write: t"]),
-        (({"write.operation": "insert", "clustering.async.enabled": "true"},), ["hoodie_append_write: t", "cluster_plan_generate", "clustering_task", "clustering_commit"]),
+        (
+            (
+                "--type",
+                "mor",
+                "--index",
+                "consistent-bucket",
+                {"compaction.async.enabled": "false"},
+            ),
+            ["consistent_bucket_assigner: t", "consistent_bucket_write: t"],
+        ),
+        (
+            ({"write.operation": "insert", "clustering.async.enabled": "true"},),
+            [
+                "hoodie_append_write: t",
+                "cluster_plan_generate",
+                "clustering_task",
+                "clustering_commit",
+            ],
+        ),
         (("--operation", "bulk-insert"), ["sorter:(partition_key)", "hoodie_bulk_insert_write: t"]),
-        (("--operation", "bulk-insert", "--index", "bucket"), ["file_sorter", "bucket_bulk_insert: t"]),
+        (
+            ("--operation", "bulk-insert", "--index", "bucket"),
+            ["file_sorter", "bucket_bulk_insert: t"],
+        ),
     ],
 )
 def test_each_pipeline_has_hudis_operators_and_writes_its_rows(parka, flags, names):
     command = ("stream", "t", "in", *SHAPE, *flags, "--parallelism", 3)
     graph = parka.json(*command, "--explain")["stream_graph"]
-    assert [node["name"] for node in graph] == ["folder_source", "row_data_to_hoodie_record", *names, "clean_commits"]
+    assert [node["name"] for node in graph] == [
+        "folder_source",
+        "row_data_to_hoodie_record",
+        *names,
+        "clean_commits",
+    ]
     assert not (parka.folder / "t").exists()
     upkeep = set()
     for step in range(6):
@@ -58,7 +93,12 @@ def test_explain_prints_four_graphs_in_three_forms(parka):
     text = parka(*command, "--explain")
     assert "kafka_source -> row_data_to_hoodie_record -> index_bootstrap x1" in text
     assert "stream_write: t (2/2)  <- 1,2" in text
-    assert list(parka.json(*command, "--explain")) == ["transformations", "stream_graph", "job_graph", "execution_graph"]
+    assert list(parka.json(*command, "--explain")) == [
+        "transformations",
+        "stream_graph",
+        "job_graph",
+        "execution_graph",
+    ]
     assert parka(*command, "--explain-format", "dot").count("subgraph") == 4
 
 
@@ -91,7 +131,11 @@ def test_a_restart_has_no_state_but_the_table(parka):
 
 def test_kills_inside_one_large_file_double_nothing(parka):
     (parka.folder / "in").mkdir()
-    pq.write_table(pa.table({"id": range(2_000_000)}), parka.folder / "in" / "big.parquet", row_group_size=50_000)
+    pq.write_table(
+        pa.table({"id": range(2_000_000)}),
+        parka.folder / "in" / "big.parquet",
+        row_group_size=50_000,
+    )
     command = ("stream", "t", "in", "--operation", "insert", "--once", "--memory", "10MB")
     for _ in range(3):
         job = parka.start(*command)
@@ -123,13 +167,20 @@ def arrow_stream(rows):
     [
         [b'\xef\xbb\xbf{"id": 1, "note": "a"}\r\n{"id": 2, ', b'"note": "b\\nc"}\n'],
         [b'id,note\r\n1,a\r\n2,"b\n', b'c"\r\n'],
-        [arrow_stream(pa.table({"id": [1, 2], "note": ["a", "b\nc"]}))[cut] for cut in (slice(99), slice(99, None))],
+        [
+            arrow_stream(pa.table({"id": [1, 2], "note": ["a", "b\nc"]}))[cut]
+            for cut in (slice(99), slice(99, None))
+        ],
     ],
     ids=["json", "csv", "arrow"],
 )
 def test_standard_input_is_written_as_it_comes_and_sigterm_drains(parka, pieces):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    job = subprocess.Popen([PARKA, "stream", "t", "-", "--key", "id", "--checkpoint-interval", "1h"], cwd=parka.folder, **pipes)
+    job = subprocess.Popen(
+        [PARKA, "stream", "t", "-", "--key", "id", "--checkpoint-interval", "1h"],
+        cwd=parka.folder,
+        **pipes,
+    )
     for piece in pieces:
         job.stdin.write(piece)
         job.stdin.flush()
@@ -148,7 +199,9 @@ def unread(pipe):
 
 def test_a_bad_line_is_named(parka):
     lines = "".join(json.dumps(row) + "\n" for row in ({"id": 1}, {"n": 1}))
-    assert "standard input, line 2" in parka.fails("stream", "t", "-", "--key", "id", input=lines, code=3)
+    assert "standard input, line 2" in parka.fails(
+        "stream", "t", "-", "--key", "id", input=lines, code=3
+    )
     assert "cannot overwrite" in parka.fails("stream", "t", "-", "--operation", "overwrite", code=2)
     assert "not a folder" in parka.fails("stream", "t", PARKA, "--key", "id", code=2)
 
