@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 namespace parka {
@@ -70,8 +71,15 @@ bool IsAvroName(std::string_view name) {
 }
 
 bool IsUtf8(std::string_view bytes) {
+  constexpr uint64_t kHighBits = 0x8080808080808080;
   while (!bytes.empty()) {
-    if (!TakeCodePoint(bytes)) return false;
+    uint64_t word = kHighBits;
+    if (bytes.size() >= sizeof word) std::memcpy(&word, bytes.data(), sizeof word);
+    if ((word & kHighBits) == 0) {
+      bytes.remove_prefix(sizeof word);
+    } else if (!TakeCodePoint(bytes)) {
+      return false;
+    }
   }
   return true;
 }

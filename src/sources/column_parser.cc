@@ -235,6 +235,8 @@ Status ColumnParser::AppendBytes(std::string_view text) {
 Status ColumnParser::AppendJson(const JsonValue& value) {
   using Kind = JsonValue::Kind;
   const arrow::Type::type type = type_->id();
+  if (value.count >= 0 && type == arrow::Type::INT64)
+    return static_cast<arrow::Int64Builder&>(*builder_).Append(value.count);
   if (value.kind == Kind::kNull) return AppendNull();
   const bool takes_numbers = arrow::is_numeric(type) || arrow::is_decimal(type);
   // Programs put exact decimals in strings, and with a point.

@@ -82,7 +82,10 @@ bool JsonParser::Take(char mark) {
 
 bool JsonParser::TakeValue(std::string_view key, int depth) {
   const size_t index = values_.size();
-  JsonValue& value = values_.emplace_back(JsonValue{.key = key});
+  JsonValue& value = values_.emplace_back();
+  value.key = key;
+  SkipJsonBlanks(rest_);
+  if (TakeCount(value)) return true;
   if (Take('"')) {
     value.kind = JsonValue::Kind::kString;
     return TakeString(value.text);
@@ -92,6 +95,22 @@ bool JsonParser::TakeValue(std::string_view key, int depth) {
   value.kind = is_object ? JsonValue::Kind::kObject : JsonValue::Kind::kList;
   if (depth == kMaxNesting || !TakeMembers(is_object ? '}' : ']', depth + 1)) return false;
   values_[index].size = values_.size() - index;
+  return true;
+}
+
+bool JsonParser::TakeCount(JsonValue& value) {
+  constexpr size_t kMostDigits = 18;
+  const size_t most = std::min(rest_.size(), kMostDigits);
+  size_t end = 0;
+  int64_t count = 0;
+  for (; end < most && rest_[end] >= '0' && rest_[end] <= '9'; ++end)
+    count = count * 10 + (rest_[end] - '0');
+  if (end == 0 || end == rest_.size() || (rest_[0] == '0' && end > 1)) return false;
+  if (rest_[end] != ',' && rest_[end] != '}' && rest_[end] != ']') return false;
+  value.kind = JsonValue::Kind::kNumber;
+  value.text = rest_.substr(0, end);
+  value.count = count;
+  rest_.remove_prefix(end);
   return true;
 }
 

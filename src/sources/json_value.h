@@ -19,7 +19,9 @@ struct JsonValue {
   Kind kind = Kind::kNull;
   std::string_view key;   ///< If it is a member of an object.
   std::string_view text;  ///< A string unescaped; a number or a boolean as written.
-  size_t size = 1;        ///< Counts itself and all that it holds.
+  /// Of a number with up to 18 digits and nothing else, which is most; otherwise negative.
+  int64_t count = -1;
+  size_t size = 1;  ///< Counts itself and all that it holds.
 
   /// Steps over the members or elements.
   struct Iterator {
@@ -46,6 +48,7 @@ class JsonParser {
   bool TakeMembers(char close, int depth);
   bool TakeString(std::string_view& text);
   bool TakeEscape(std::string& text);
+  bool TakeCount(JsonValue& value);
   bool TakeWord(JsonValue& value);
   bool Take(char mark);
   bool Expected(const char* what);

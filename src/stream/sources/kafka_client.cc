@@ -55,7 +55,6 @@ Result<std::map<std::string, std::string>> ClientSettings(
   settings.insert({{"bootstrap.servers", brokers},
                    {"client.id", "parka"},
                    {"fetch.wait.max.ms", "50"},
-                   {"queued.min.messages", "400000"},
                    {"reconnect.backoff.max.ms", "1000"}});
   return settings;
 }

@@ -19,6 +19,11 @@ class KafkaTopic final : public StreamSource {
 
   Result<std::string> Connect() override {
     ARROW_ASSIGN_OR_RAISE(decoder_, Decoder::Make(options_, site_));
+    // librdkafka pauses for a second whenever its queue is full, so that should last as long.
+    constexpr int64_t kBytesBesideRecord = 256;
+    const int64_t bytes = std::clamp<int64_t>(site_.context.memory_bytes / 10, 1 << 20, 256 << 20);
+    options_.kafka.insert({{"queued.max.messages.kbytes", std::to_string(bytes >> 10)},
+                           {"queued.min.messages", std::to_string(bytes / kBytesBesideRecord)}});
     ARROW_ASSIGN_OR_RAISE(client_, KafkaClient::Connect(brokers_, topic_, options_.kafka));
     return fmt::format("kafka://{}/{}", client_->cluster(), topic_);
   }
