@@ -34,6 +34,7 @@ if(SKBUILD)
   include(cmake/Wheel.cmake)
 elseif(NOT PARKA_SANITIZE)
   include(cmake/Install.cmake)
+  include(cmake/Jni.cmake)
 endif()
 
 if(PARKA_FUZZ)

@@ -20,6 +20,7 @@ typedef struct parka_table parka_table;
 typedef struct parka_error parka_error;
 typedef struct parka_bytes parka_bytes;
 typedef struct parka_tasks parka_tasks;
+typedef struct parka_step parka_step;
 
 /* As parka::ErrorKind, and as the command's exit codes. */
 typedef enum parka_error_kind {
@@ -81,6 +82,17 @@ parka_error* parka_tasks_finish(parka_tasks* tasks, size_t index, const char* re
 /* The worker's step, on the same table opened with the same options. */
 parka_error* parka_table_run_task(const parka_table* table, const char* task, size_t size,
                                   parka_bytes** result);
+
+/* The steps of a write, a plan or a scan, for an engine that spreads the rows too. Each takes
+ * bytes, gives bytes and has calls, which docs/c.md lists. A step may outlive its table, and serves
+ * one thread at a time. A pull leaves null in `bytes` when there are no more. */
+parka_error* parka_step_open(const parka_table* table, const char* name, const char* arguments,
+                             parka_step** step);
+parka_error* parka_step_push(parka_step* step, const char* bytes, size_t size);
+parka_error* parka_step_pull(parka_step* step, parka_bytes** bytes);
+parka_error* parka_step_call(parka_step* step, const char* name, const char* arguments,
+                             parka_bytes** result);
+void parka_step_close(parka_step* step);
 
 #ifdef __cplusplus
 }

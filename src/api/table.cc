@@ -126,11 +126,13 @@ struct Table::State {
     };
     ARROW_ASSIGN_OR_RAISE(WriteResult result, write(table, clear_way));
     result.upkeep = std::move(upkeep);
-    if (!result.instant.empty()) {
-      AddDueUpkeep(table, result);
-      AddDueSync(table, result);
-    }
+    if (!result.instant.empty()) FollowCommit(table, /*with_plans=*/true, result);
     return result;
+  }
+
+  void FollowCommit(const TableState& before, bool with_plans, WriteResult& result) const {
+    AddDueUpkeep(before, with_plans, result);
+    AddDueSync(before, result);
   }
 
   /// The commit stands whatever happens here too.
@@ -145,18 +147,19 @@ struct Table::State {
     if (status.ok()) return;
     result.sync_error = status.message();
     context.notice(
-        fmt::format("the commit {} stands, but its Hive sync failed, which the next write or "
+        fmt::format("the commit stands, but its Hive sync failed, which the next write or "
                     "`parka sync` makes up for: {}",
-                    result.instant, status.message()));
+                    status.message()));
   }
 
   /// The commit stands whatever happens here.
-  void AddDueUpkeep(const TableState& before, WriteResult& result) const {
+  void AddDueUpkeep(const TableState& before, bool with_plans, WriteResult& result) const {
     const auto start = std::chrono::steady_clock::now();
     const Status status = Guarded([&]() -> Status {
       ARROW_ASSIGN_OR_RAISE(const TableState table, ReopenTable(before));
       UpdateSharedIndex(table);  // Before a clean takes the files that show what was deleted.
-      std::ranges::move(RunDueUpkeep(table), std::back_inserter(result.upkeep));
+      std::ranges::move(with_plans ? RunDueUpkeep(table) : RunDueTidying(table),
+                        std::back_inserter(result.upkeep));
       if (std::ranges::count(result.upkeep, "cluster", &UpkeepResult::action) > 0) {
         UpdateSharedIndex(table);
       }
@@ -185,10 +188,18 @@ struct Table::State {
   }
 
   WriteTarget Target() const {
-    return {context, path, given, storage,
+    return {context,
+            path,
+            given,
+            storage,
             [this](TableState table, Input& input, const WriteOptions& options) {
               return WriteTo(std::move(table), input, options);
-            }};
+            },
+            [](TableState& table, Operation operation) {
+              std::vector<UpkeepResult> done;
+              return FinishBlockingUpkeep(table, Overwrites(operation), done);
+            },
+            std::bind_front(&State::FollowCommit, this)};
   }
 };
 
@@ -216,6 +227,8 @@ Result<WriteResult> TableAccess::Write(const Table& table, arrow::RecordBatchRea
                                        const WriteOptions& options, const TaskHost& host) {
   return table.state_->Write(*StreamInput(table.state_->context, rows), options, host);
 }
+
+WriteTarget TableAccess::Target(const Table& table) { return table.state_->Target(); }
 
 Result<std::string> TableAccess::RunTask(const Table& table, std::string_view packed) {
   return table.state_->OnTable(

@@ -5,6 +5,7 @@
 #include <arrow/array.h>
 #include <xxhash.h>
 
+#include "index/choice.h"
 #include "index/kinds.h"
 
 namespace parka {
@@ -119,13 +120,20 @@ Status KeyState::CatchUp(const LiveGroups& groups, const FileSlice& slice, bool 
   return status;
 }
 
-Status KeyState::Load(const LiveGroups& groups, IndexKind kind, int share, int shares) {
-  if (Over(groups, kind) == nullptr) return Status::OK();
-  ARROW_ASSIGN_OR_RAISE(const std::vector<const LiveGroup*> live, groups.Within(std::nullopt));
-  std::unique_lock lock(mutex_);
-  for (size_t i = share; i < live.size(); i += shares) {
-    ARROW_RETURN_NOT_OK(CatchUp(groups, live[i]->slice, IsGlobal(kind), &lock));
-  }
+Status KeyState::Load(const TableState& table, int share, int shares) {
+  if (!table.exists) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const IndexKind kind, IndexKindOf(table));
+  const Status loaded = WithLiveGroups(table, [&](const LiveGroups& groups) -> Status {
+    if (Over(groups, kind) == nullptr) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const std::vector<const LiveGroup*> live, groups.Within(std::nullopt));
+    std::unique_lock lock(mutex_);
+    for (size_t i = share; i < live.size(); i += shares) {
+      ARROW_RETURN_NOT_OK(CatchUp(groups, live[i]->slice, IsGlobal(kind), &lock));
+    }
+    return Status::OK();
+  });
+  // Another writer may have cleaned meanwhile. The first lookup reads what is missing.
+  if (!loaded.ok()) table.context.notice("not all keys were loaded ahead: " + loaded.message());
   return Status::OK();
 }
 

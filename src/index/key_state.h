@@ -22,7 +22,7 @@ class KeyState {
   explicit KeyState(int64_t memory_bytes) : memory_bytes_(memory_bytes) {}
 
   /// Reads one of `shares` parts of the table ahead of the first lookup.
-  Status Load(const LiveGroups& groups, IndexKind kind, int share, int shares);
+  Status Load(const TableState& table, int share, int shares);
   /// Null if the table's own index is to be used. `groups` must outlive it.
   std::unique_ptr<KeyIndex> Over(const LiveGroups& groups, IndexKind kind);
 

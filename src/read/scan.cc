@@ -131,12 +131,19 @@ Result<std::shared_ptr<const MergeRule>> ChooseScanRule(const TableState& table,
 
 }  // namespace
 
-Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(const TableState& table,
-                                                            const ScanOptions& options) {
+Result<std::vector<FileSlice>> SlicesOfScan(const TableState& table, const ScanOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const ScanTimes times, ChooseScanTimes(table, options));
+  return ChooseSlicesByAnyListing(table, options, times);
+}
+
+Result<std::shared_ptr<arrow::RecordBatchReader>> ScanTable(
+    const TableState& table, const ScanOptions& options,
+    std::optional<std::vector<FileSlice>> slices) {
   if (options.limit.value_or(0) < 0) return BadUsage("the limit {} is negative", *options.limit);
   ARROW_ASSIGN_OR_RAISE(const ScanTimes times, ChooseScanTimes(table, options));
   ScanPlan plan{.table = table, .as_of = times.as_of};
-  ARROW_ASSIGN_OR_RAISE(plan.slices, ChooseSlicesByAnyListing(table, options, times));
+  ARROW_ASSIGN_OR_RAISE(
+      plan.slices, slices ? *std::move(slices) : ChooseSlicesByAnyListing(table, options, times));
   ARROW_ASSIGN_OR_RAISE(std::optional<TableSchema> schema, LoadTableSchema(table, times.as_of));
   if (!schema && !times.as_of.empty()) {
     ARROW_ASSIGN_OR_RAISE(schema, LoadTableSchema(table));

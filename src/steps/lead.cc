@@ -1,8 +1,5 @@
 #include "steps/lead.h"
 
-#include "base/text.h"
-#include "txn/liveness.h"
-#include "txn/markers.h"
 #include "write/intake.h"
 #include "write/replace.h"
 
@@ -55,22 +52,6 @@ Result<WriteResult> WriteLead::Commit(const WriteReport& report, const Propertie
   timer_.Lap("write");
   ARROW_RETURN_NOT_OK(CommitDraft(*transaction_, DraftOf(report, extra), timer_, result_));
   return result_;
-}
-
-Status RemoveStrayFiles(const TableState& table, const std::string& instant,
-                        const std::vector<WriteStat>& stats) {
-  ARROW_ASSIGN_OR_RAISE(std::set<std::string> strays, MarkedPaths(table, instant));
-  for (const WriteStat& stat : stats) strays.erase(stat.path);
-  std::set<std::string> folders;
-  for (const std::string& path : strays) {
-    ARROW_RETURN_NOT_OK(table.storage().Remove(table.Path(path)));
-    folders.insert(table.Path(ParentPath(path)));
-  }
-  for (const std::string& folder : folders) {
-    ARROW_RETURN_NOT_OK(table.storage().MakeFolders(folder));
-    ARROW_RETURN_NOT_OK(table.storage().SyncFolder(folder));
-  }
-  return Status::OK();
 }
 
 }  // namespace parka

@@ -42,9 +42,4 @@ class WriteLead {
   PhaseTimer timer_{result_};
 };
 
-/// Removes the files that the instant has marked and that `stats` lacks: those of tasks that were
-/// run twice, or were cut short.
-Status RemoveStrayFiles(const TableState& table, const std::string& instant,
-                        const std::vector<WriteStat>& stats);
-
 }  // namespace parka

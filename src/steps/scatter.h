@@ -22,6 +22,11 @@ inline Spread SpreadOf(const WriteSite& site) {
 /// Whether the rows then need assigning, and a second exchange.
 bool NeedsAssigning(IndexKind index, Operation operation);
 
+/// What Hudi's Flink options ask for.
+Operation StreamOperationOf(const Settings& given);
+/// As in Flink, a partitioned table that a stream of upserts creates has a global index by default.
+void AddStreamIndexDefault(const TableState& table, Operation operation, Settings& given);
+
 /// The key step: checks rows and gives them their keys and partitions.
 class RowKeyer {
  public:
@@ -30,6 +35,8 @@ class RowKeyer {
   Result<std::vector<KeyedBatch>> Key(const InputBatch& rows) const {
     return keyed_->KeyAll({rows});
   }
+  /// The rows are stored keys and partition paths, and become deletes that always win.
+  Result<std::vector<KeyedBatch>> KeyStoredDeletes(const InputBatch& rows) const;
 
  private:
   SitePtr site_;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "steps/scatter.h"
 #include "stream/metrics.h"
 #include "stream/pipeline/pipelines.h"
 #include "stream/runtime/execution.h"
@@ -13,19 +14,6 @@
 
 namespace parka {
 namespace {
-
-Result<Operation> OperationOf(const StreamOptions& options, const Settings& given) {
-  if (options.operation) {
-    if (Overwrites(*options.operation))
-      return BadUsage("a stream cannot overwrite, since each checkpoint would undo the last");
-    return *options.operation;
-  }
-  const std::string name = given.Text(Option::kStreamOperation);
-  return name == "INSERT"        ? Operation::kInsert
-         : name == "BULK_INSERT" ? Operation::kBulkInsert
-         : name == "DELETE"      ? Operation::kDelete
-                                 : Operation::kUpsert;
-}
 
 /// Fills in what a stream assumes where the user has said nothing.
 Status AddStreamDefaults(const StreamAccess::Job& job, Operation operation, WriteTarget& target) {
@@ -45,10 +33,7 @@ Status AddStreamDefaults(const StreamAccess::Job& job, Operation operation, Writ
   }
   if (is_debezium && !given.Has(Option::kOrderingFields))
     given.Put(Option::kOrderingFields, kEventPositionColumn);
-  if (operation == Operation::kUpsert && given.Has(Option::kPartitionFields) &&
-      !given.Has(Option::kIndexType) && given.Flag(Option::kGlobalByDefault)) {
-    PutIndexKind(IndexKind::kGlobalBloom, given);
-  }
+  AddStreamIndexDefault(table, operation, given);
   return Status::OK();
 }
 
@@ -74,7 +59,9 @@ class TableStream {
     setup.target.context.on_progress = nullptr;
     if (!job_.options.files.rejects.empty()) setup.rejects = &rejects_;
     setup.on_commit = [this](const WriteResult& result) { NoteCommit(result); };
-    ARROW_ASSIGN_OR_RAISE(setup.operation, OperationOf(options_, setup.target.given));
+    setup.operation = options_.operation.value_or(StreamOperationOf(setup.target.given));
+    if (Overwrites(setup.operation))
+      return BadUsage("a stream cannot overwrite, since each checkpoint would undo the last");
     ARROW_RETURN_NOT_OK(AddStreamDefaults(job_, setup.operation, setup.target));
     ARROW_RETURN_NOT_OK(coordinator_.Replan());
     const SitePtr plan = coordinator_.Plan();

@@ -25,26 +25,49 @@ SourcePosition PositionIn(const std::string& instant, const Properties& extra) {
   return found.position.empty() && found.source.empty() ? SourcePosition() : found;
 }
 
-}  // namespace
+struct NewestRecord {
+  std::string instant;
+  Properties extra;
+};
 
-Result<SourcePosition> LoadSourcePosition(const TableState& table) {
-  SourcePosition newest;
+/// Of the newest commit that `counts`; empty if there is none.
+Result<NewestRecord> FindNewestRecord(const TableState& table,
+                                      const std::function<bool(const Properties&)>& counts) {
+  NewestRecord newest;
   if (!table.exists) return newest;
   bool may_be_archived = false;
   for (const Instant& commit : std::views::reverse(table.timeline.commits())) {
     ARROW_ASSIGN_OR_RAISE(const auto metadata, ReadCommitUnlessArchived(table.timeline, commit));
-    if (metadata != nullptr) newest = PositionIn(commit.time, metadata->extra);
     // Archiving may pass over a savepoint, and take later commits.
     may_be_archived |= metadata == nullptr || std::ranges::count(table.timeline.instants(),
                                                                  commit.time, &Instant::time) > 1;
-    if (!newest.instant.empty()) break;
+    if (metadata == nullptr || !counts(metadata->extra)) continue;
+    newest = {commit.time, metadata->extra};
+    break;
   }
   if (!newest.instant.empty() && !may_be_archived) return newest;
   ARROW_RETURN_NOT_OK(VisitArchive(table.timeline, [&](const ArchivedInstant& archived) {
-    SourcePosition found = PositionIn(archived.instant.time, archived.commit.extra);
-    if (found.instant > newest.instant) newest = std::move(found);
+    if (archived.instant.time > newest.instant && counts(archived.commit.extra))
+      newest = {archived.instant.time, archived.commit.extra};
   }));
   return newest;
+}
+
+}  // namespace
+
+Result<std::string> LoadLastCommitValue(const TableState& table, const std::string& key) {
+  ARROW_ASSIGN_OR_RAISE(
+      const NewestRecord newest,
+      FindNewestRecord(table, [&](const Properties& extra) { return extra.contains(key); }));
+  return PropertyOr(newest.extra, key);
+}
+
+Result<SourcePosition> LoadSourcePosition(const TableState& table) {
+  ARROW_ASSIGN_OR_RAISE(const NewestRecord newest,
+                        FindNewestRecord(table, [](const Properties& extra) {
+                          return !PositionIn("any", extra).instant.empty();
+                        }));
+  return PositionIn(newest.instant, newest.extra);
 }
 
 Result<SourcePosition> StartingPosition(const TableState& table, const std::string& source,

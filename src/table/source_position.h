@@ -19,6 +19,9 @@ struct SourcePosition {
 /// The newest, from the archive if need be.
 Result<SourcePosition> LoadSourcePosition(const TableState& table);
 
+/// What the newest commit that has the key in its metadata says; empty if none has.
+Result<std::string> LoadLastCommitValue(const TableState& table, const std::string& key);
+
 /// Where a read of `source` starts. `reset_to` replaces the table's position, unless it has done so
 /// before. Without it, a position that another source left is refused.
 Result<SourcePosition> StartingPosition(const TableState& table, const std::string& source,

@@ -36,15 +36,6 @@ Result<Draft> WriteDraft(const Transaction& transaction, const WriteSchemas& sch
   return draft;
 }
 
-/// A file may vanish under a writer because a rival committed and cleaned: that is a conflict too.
-Status AsConflictIfOvertaken(const Status& failure, const Timeline& at_start) {
-  const ErrorKind kind = KindOf(failure);
-  if (kind != ErrorKind::kStorage && kind != ErrorKind::kCorrupt) return failure;
-  const Result<Timeline> now = at_start.Reload();
-  if (!now.ok() || now->commits() == at_start.commits()) return failure;
-  return Failure(ErrorKind::kConflict, failure.message());
-}
-
 Status TryOnce(Transaction& transaction, const WriteSchemas& schemas, const Attempt& attempt,
                PhaseTimer& timer, WriteResult& result) {
   timer.Lap("begin");
@@ -52,6 +43,14 @@ Status TryOnce(Transaction& transaction, const WriteSchemas& schemas, const Atte
 }
 
 }  // namespace
+
+Status AsConflictIfOvertaken(const Status& failure, const Timeline& at_start) {
+  const ErrorKind kind = KindOf(failure);
+  if (kind != ErrorKind::kStorage && kind != ErrorKind::kCorrupt) return failure;
+  const Result<Timeline> now = at_start.Reload();
+  if (!now.ok() || now->commits() == at_start.commits()) return failure;
+  return Failure(ErrorKind::kConflict, failure.message());
+}
 
 const char* HudiOperationName(Operation operation) {
   switch (operation) {

@@ -39,6 +39,9 @@ Action ActionOf(const TableState& table, Operation operation);
 Result<TableSchema> SchemaToCommit(const TableState& table, const TableSchema& read_as,
                                    const TableSchema* evolved_from);
 
+/// A file may vanish under a writer because a rival committed and cleaned: that is a conflict too.
+Status AsConflictIfOvertaken(const Status& failure, const Timeline& at_start);
+
 /// Commits the draft, or else aborts, and fills in `result`.
 Status CommitDraft(Transaction& transaction, Result<Draft> draft, PhaseTimer& timer,
                    WriteResult& result);

@@ -17,6 +17,9 @@ struct WriteTarget {
   StorageOptions storage;
   /// The one write path, with the upkeep and the sync that follow a commit.
   std::function<Result<WriteResult>(TableState, Input&, const WriteOptions&)> write;
+  /// What comes before and after it, for a host that has the write's steps in its own hands.
+  std::function<Status(TableState&, Operation)> clear_way;
+  std::function<void(const TableState&, bool with_plans, WriteResult&)> follow_commit;
 };
 
 /// Adds the counts of one more commit to `sums`, which takes its instant and position.

@@ -40,7 +40,13 @@ Result<std::unique_ptr<WritableFile>> TaskRun::Create(const std::string& name,
   ARROW_RETURN_NOT_OK(CreateMarker(table, task.instant, task.partition, name, type));
   if (task.slices.empty())
     ARROW_RETURN_NOT_OK(EnsurePartition(table, task.partition, task.instant));
-  return table.storage().Create(table.Path(JoinPath(task.partition, name)));
+  const std::string path = table.Path(JoinPath(task.partition, name));
+  ARROW_ASSIGN_OR_RAISE(auto file, table.storage().Create(path));
+  // Asked only now, since whoever ends the write elsewhere may already have looked for its files.
+  const Status wanted = table.context.CheckNotStopped();
+  if (wanted.ok()) return file;
+  std::ignore = table.storage().Remove(path);
+  return wanted;
 }
 
 Result<TaskRun> TaskRun::Make(const TaskContext& context, const WriteTask& task,

@@ -7,6 +7,7 @@
 #include <arrow/record_batch.h>
 
 #include "api/c/calls.h"
+#include "api/c/steps/step.h"
 #include "api/table_access.h"
 #include "write/hosting.h"
 
@@ -20,6 +21,10 @@ struct parka_error {
 };
 struct parka_bytes {
   std::string data;
+};
+struct parka_step {
+  parka::Table table;  // What the step refers to.
+  parka::c::StepPtr step;
 };
 struct parka_tasks {
   parka::HostedTasks* tasks;
@@ -89,6 +94,15 @@ parka_error* WriteStream(const parka_table* table, ArrowArrayStream* rows, const
                           TableAccess::Write(table->table, *reader, options, host));
     return HandOver(ToJson(written), result);
   });
+}
+
+Result<StepPtr> OpenStep(const Table& table, const std::string& name, Arguments& arguments) {
+  static const std::map<std::string, Result<StepPtr> (*)(const WriteTarget&, Arguments&)> kSteps = {
+      {"input", OpenInputStep},        {"key", OpenKeyStep},   {"gather", OpenGatherStep},
+      {"key_state", OpenKeyStateStep}, {"lead", OpenLeadStep}, {"plan", OpenPlanStep},
+      {"scan", OpenScanStep}};
+  if (!kSteps.contains(name)) return BadUsage("there is no step {}", Quoted(name));
+  return kSteps.at(name)(TableAccess::Target(table), arguments);
 }
 
 }  // namespace
@@ -178,3 +192,39 @@ parka_error* parka_table_run_task(const parka_table* table, const char* task, si
     return HandOver(parka::TableAccess::RunTask(table->table, {task, size}), result);
   });
 }
+
+parka_error* parka_step_open(const parka_table* table, const char* name, const char* arguments,
+                             parka_step** step) {
+  return AtTheBorder(
+      table != nullptr && name != nullptr && step != nullptr, [&]() -> arrow::Status {
+        ARROW_ASSIGN_OR_RAISE(Arguments parsed, Arguments::Parse(arguments));
+        ARROW_ASSIGN_OR_RAISE(auto opened, parka::c::OpenStep(table->table, name, parsed));
+        *step = new parka_step{table->table, std::move(opened)};
+        return arrow::Status::OK();
+      });
+}
+
+parka_error* parka_step_push(parka_step* step, const char* bytes, size_t size) {
+  return AtTheBorder(step != nullptr && bytes != nullptr,
+                     [&] { return step->step->Push({bytes, size}); });
+}
+
+parka_error* parka_step_pull(parka_step* step, parka_bytes** bytes) {
+  return AtTheBorder(step != nullptr && bytes != nullptr, [&]() -> arrow::Status {
+    *bytes = nullptr;
+    ARROW_ASSIGN_OR_RAISE(std::optional<std::string> next, step->step->Pull());
+    return next ? HandOver(arrow::Result<std::string>(*std::move(next)), bytes)
+                : arrow::Status::OK();
+  });
+}
+
+parka_error* parka_step_call(parka_step* step, const char* name, const char* arguments,
+                             parka_bytes** result) {
+  return AtTheBorder(step != nullptr && name != nullptr, [&]() -> arrow::Status {
+    ARROW_ASSIGN_OR_RAISE(Arguments parsed, Arguments::Parse(arguments));
+    ARROW_ASSIGN_OR_RAISE(const parka::Json json, step->step->Call(name, parsed));
+    return HandOver(json, result);
+  });
+}
+
+void parka_step_close(parka_step* step) { delete step; }

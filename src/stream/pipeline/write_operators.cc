@@ -90,14 +90,7 @@ class Bootstrap final : public Operator {
 
   Status Open(int subtask, int parallelism) override {
     const SitePtr plan = coordinator_.Plan();
-    if (plan == nullptr) return Status::OK();
-    const Status loaded = WithLiveGroups(plan->table(), [&](const LiveGroups& groups) {
-      return state_.Load(groups, plan->index(), subtask, parallelism);
-    });
-    // Another writer may have cleaned meanwhile. The first lookup reads what is missing.
-    if (!loaded.ok())
-      plan->table().context.notice("not all keys were loaded ahead: " + loaded.message());
-    return Status::OK();
+    return plan == nullptr ? Status::OK() : state_.Load(plan->table(), subtask, parallelism);
   }
 
   Status Process(const BatchPtr& packet, const Emit& emit) override { return emit(packet); }

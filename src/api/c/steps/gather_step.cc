@@ -1,0 +1,152 @@
+// The steps that take packets.
+#include <chrono>
+#include <deque>
+
+#include <arrow/api.h>
+
+#include "api/c/steps/step.h"
+#include "api/c/steps/wire.h"
+#include "steps/gathering.h"
+#include "steps/stray_files.h"
+#include "write/attempts.h"
+#include "write/spill_file.h"
+
+namespace parka::c {
+namespace {
+
+/// A process has one for each table, for as long as a step holds it.
+std::shared_ptr<KeyState> KeyStateOf(const WriteTarget& target, bool creates) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<KeyState>> states;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<KeyState> state =
+      states.contains(target.root) ? states[target.root].lock() : nullptr;
+  if (state == nullptr && creates)
+    states[target.root] = state = std::make_shared<KeyState>(target.context.memory_bytes);
+  return state;
+}
+
+Result<Share> TakeShare(Arguments& arguments) {
+  Share share;
+  arguments.Take("index", share.index);
+  arguments.Take("count", share.count);
+  arguments.Take("tops_up", share.tops_up);
+  ARROW_RETURN_NOT_OK(arguments.Check());
+  if (share.index < 0 || share.index >= share.count)
+    return BadUsage("the index must be below the count");
+  return share;
+}
+
+class KeyStateStep final : public Step {
+ public:
+  explicit KeyStateStep(WriteTarget target) : target_(std::move(target)) {}
+
+  Result<Json> Call(const std::string& name, Arguments& arguments) override {
+    if (name != "load") return NoSuchCall(name);
+    ARROW_ASSIGN_OR_RAISE(const Share share, TakeShare(arguments));
+    ARROW_ASSIGN_OR_RAISE(const TableState table, OpenNow(target_));
+    ARROW_RETURN_NOT_OK(state_->Load(table, share.index, share.count));
+    return Json::object();
+  }
+
+ private:
+  WriteTarget target_;
+  std::shared_ptr<KeyState> state_ = KeyStateOf(target_, /*creates=*/true);
+};
+
+class GatherStep final : public Step {
+ public:
+  explicit GatherStep(WriteTarget target) : target_(std::move(target)) {}
+
+  Status Push(std::string_view bytes) override {
+    ARROW_ASSIGN_OR_RAISE(const BatchPtr packet, PacketOfBytes(bytes));
+    return gathering_.Add(packet);
+  }
+
+  Result<Json> Call(const std::string& name, Arguments& arguments) override {
+    const auto start = std::chrono::steady_clock::now();
+    std::string ticket;
+    int writers = 1;
+    bool by_key = false;
+    arguments.Take("ticket", ticket);
+    arguments.Take("writers", writers);
+    arguments.Take("by_key", by_key);
+    ARROW_ASSIGN_OR_RAISE(const Share share, TakeShare(arguments));
+    ARROW_ASSIGN_OR_RAISE(TableState table, OpenNow(target_));
+    if (name == "write") return Write(std::move(table), ticket, share);
+    ARROW_ASSIGN_OR_RAISE(const SitePtr site, WriteSite::FromTicket(std::move(table), ticket));
+    const PacketSink keep = [this](const BatchPtr& packet) { return Keep(packet); };
+    if (name == "sort") {
+      ARROW_RETURN_NOT_OK(TakeGathering().Sort(*site, by_key, keep));
+    } else if (name == "assign" && writers > 0) {
+      ARROW_RETURN_NOT_OK(Explained(
+          *site, TakeGathering().Assign(*site, share, writers,
+                                        KeyStateOf(target_, /*creates=*/false).get(), keep)));
+    } else {
+      return NoSuchCall(name);
+    }
+    return Json{{"seconds",
+                 std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()}};
+  }
+
+  Result<std::optional<std::string>> Pull() override {
+    if (packets_.empty()) return std::nullopt;
+    const BatchPtr packet = std::move(packets_.front());
+    packets_.pop_front();
+    if (spill_ != nullptr) spill_->Release();
+    return PacketBytes(*packet);
+  }
+
+ private:
+  static Status Explained(const WriteSite& site, const Status& status) {
+    return status.ok() ? status : AsConflictIfOvertaken(status, site.table().timeline);
+  }
+
+  Gathering TakeGathering() {
+    return std::exchange(gathering_, Gathering(target_.context.memory_bytes / 2));
+  }
+
+  Status Keep(BatchPtr packet) {
+    kept_bytes_ += BytesOf(*packet);
+    if (kept_bytes_ > target_.context.memory_bytes / 2) {
+      if (spill_ == nullptr) {
+        ARROW_ASSIGN_OR_RAISE(spill_, SpillFile::Create());
+      }
+      ARROW_ASSIGN_OR_RAISE(const BatchPtr spilled, spill_->Spill(*packet));
+      packet = spilled->ReplaceSchemaMetadata(packet->schema()->metadata());
+    }
+    packets_.push_back(std::move(packet));
+    return Status::OK();
+  }
+
+  Result<Json> Write(TableState table, const std::string& ticket, Share share) {
+    const auto instant = std::make_shared<std::string>();
+    StopWhenSealed(table, instant);
+    ARROW_ASSIGN_OR_RAISE(const SitePtr site, WriteSite::FromTicket(std::move(table), ticket));
+    *instant = site->instant();
+    Result<WriteReport> report = TakeGathering().Write(*site, share);
+    ARROW_RETURN_NOT_OK(Explained(*site, report.status()));
+    ARROW_RETURN_NOT_OK(WithdrawIfSealed(site->table(), site->instant(), report->stats));
+    return Json{{"report", report->Serialize()}};
+  }
+
+  WriteTarget target_;
+  Gathering gathering_{target_.context.memory_bytes / 2};
+  std::unique_ptr<SpillFile> spill_;
+  std::deque<BatchPtr> packets_;
+  int64_t kept_bytes_ = 0;
+};
+
+}  // namespace
+
+Result<StepPtr> OpenGatherStep(const WriteTarget& target, Arguments& arguments) {
+  ARROW_RETURN_NOT_OK(arguments.Check());
+  return std::make_unique<GatherStep>(target);
+}
+
+Result<StepPtr> OpenKeyStateStep(const WriteTarget& target, Arguments& arguments) {
+  ARROW_RETURN_NOT_OK(arguments.Check());
+  return std::make_unique<KeyStateStep>(target);
+}
+
+}  // namespace parka::c

@@ -1,0 +1,136 @@
+// The steps that take a user's rows.
+#include <deque>
+
+#include <arrow/api.h>
+
+#include "api/c/steps/step.h"
+#include "api/c/steps/wire.h"
+#include "sources/stream_input.h"
+#include "steps/scatter.h"
+
+namespace parka::c {
+namespace {
+
+/// Holds rows, on disk past the budget, for one plain write.
+class InputStep final : public Step {
+ public:
+  InputStep(WriteTarget target, std::unique_ptr<RowReader> reader)
+      : target_(std::move(target)), reader_(std::move(reader)) {}
+
+  Status Push(std::string_view bytes) override {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<BatchPtr> batches, reader_->Read(bytes));
+    for (const BatchPtr& batch : batches) {
+      if (spool_ == nullptr)
+        spool_ = std::make_unique<Spool>(batch->schema(), target_.context.memory_bytes / 2);
+      ARROW_RETURN_NOT_OK(spool_->Add(batch));
+      lengths_.push_back(batch->num_rows());
+    }
+    return Status::OK();
+  }
+
+  Result<Json> Call(const std::string& name, Arguments& arguments) override {
+    if (name != "write") return NoSuchCall(name);
+    const WriteOptions options = arguments.TakeWriteOptions();
+    ARROW_RETURN_NOT_OK(arguments.Check());
+    ARROW_RETURN_NOT_OK(reader_->CheckWhole());
+    if (reader_->schema() == nullptr) return BadInput("input: the Arrow stream has no schema");
+    std::vector<BatchPtr> batches;
+    for (uint32_t number = 0; number < lengths_.size(); ++number) {
+      arrow::ArrayDataVector columns;
+      for (int i = 0; i < spool_->schema()->num_fields(); ++i)
+        columns.push_back(spool_->Column(number, i).data());
+      batches.push_back(
+          arrow::RecordBatch::Make(spool_->schema(), lengths_[number], std::move(columns)));
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto rows,
+                          arrow::RecordBatchReader::Make(
+                              std::move(batches), spool_ ? spool_->schema() : reader_->schema()));
+    ARROW_ASSIGN_OR_RAISE(TableState table, OpenNow(target_));
+    ARROW_ASSIGN_OR_RAISE(
+        const WriteResult result,
+        target_.write(std::move(table), *StreamInput(target_.context, *rows), options));
+    return ToJson(result);
+  }
+
+ private:
+  WriteTarget target_;
+  std::unique_ptr<RowReader> reader_;
+  std::unique_ptr<Spool> spool_;
+  std::vector<int64_t> lengths_;
+};
+
+class KeyStep final : public Step {
+ public:
+  Status Open(const WriteTarget& target, Arguments& arguments) {
+    std::string ticket;
+    std::string avro_schema;
+    bool by_partition = false;
+    arguments.Take("ticket", ticket);
+    arguments.Take("avro_schema", avro_schema);
+    arguments.Take("receivers", receivers_);
+    arguments.Take("origin", origin_);
+    arguments.Take("by_partition", by_partition);
+    arguments.Take("deletes_stored", deletes_stored_);
+    ARROW_RETURN_NOT_OK(arguments.Check());
+    if (receivers_ < 1) return BadUsage("there must be a receiver");
+    ARROW_ASSIGN_OR_RAISE(site_, SiteOfTicket(target, ticket));
+    spread_ = SpreadOf(*site_);
+    if (by_partition && spread_ == Spread::kAnywhere) spread_ = Spread::kByPartition;
+    ARROW_ASSIGN_OR_RAISE(keyer_, RowKeyer::Make(site_));
+    return RowReader::Make(avro_schema).Value(&reader_);
+  }
+
+  Status Push(std::string_view bytes) override {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<BatchPtr> batches, reader_->Read(bytes));
+    for (const BatchPtr& batch : batches) {
+      if (batch->num_rows() == 0) continue;
+      const InputBatch rows{batch, origin_,
+                            std::exchange(next_row_, next_row_ + batch->num_rows())};
+      ARROW_ASSIGN_OR_RAISE(const std::vector<KeyedBatch> keyed,
+                            deletes_stored_ ? keyer_->KeyStoredDeletes(rows) : keyer_->Key(rows));
+      for (const KeyedBatch& each : keyed) {
+        ARROW_RETURN_NOT_OK(Scatter(*site_, each, spread_, receivers_, [&](BatchPtr packet) {
+          packets_.push_back(std::move(packet));
+          return Status::OK();
+        }));
+      }
+    }
+    return Status::OK();
+  }
+
+  Result<std::optional<std::string>> Pull() override {
+    if (packets_.empty()) return std::nullopt;
+    const BatchPtr packet = std::move(packets_.front());
+    packets_.pop_front();
+    return PacketBytes(*packet);
+  }
+
+ private:
+  SitePtr site_;
+  Spread spread_ = Spread::kAnywhere;
+  int receivers_ = 1;
+  std::string origin_ = "input";
+  bool deletes_stored_ = false;
+  int64_t next_row_ = 1;
+  std::unique_ptr<RowKeyer> keyer_;
+  std::unique_ptr<RowReader> reader_;
+  std::deque<BatchPtr> packets_;
+};
+
+}  // namespace
+
+Result<StepPtr> OpenInputStep(const WriteTarget& target, Arguments& arguments) {
+  std::string avro_schema;
+  arguments.Take("avro_schema", avro_schema);
+  ARROW_RETURN_NOT_OK(arguments.Check());
+  ARROW_ASSIGN_OR_RAISE(auto reader, RowReader::Make(avro_schema));
+  return std::make_unique<InputStep>(target, std::move(reader));
+}
+
+Result<StepPtr> OpenKeyStep(const WriteTarget& target, Arguments& arguments) {
+  auto step = std::make_unique<KeyStep>();
+  ARROW_RETURN_NOT_OK(step->Open(target, arguments));
+  return step;
+}
+
+}  // namespace parka::c
