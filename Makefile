@@ -14,7 +14,7 @@ ctest = ctest --test-dir $(1) --verbose --no-tests=error --parallel $(shell npro
 
 .NOTPARALLEL:
 .PHONY: all demo test test-unit test-asan test-tsan test-python test-servers bench lint format \
-	wheel fuzz clean configure hudi server-jars conda install-build install-test install-lint
+	wheel jars fuzz clean configure hudi server-jars conda install-build install-test install-lint
 
 all: configure
 	cmake --build build --target parka parka_shared
@@ -47,13 +47,17 @@ test-tsan: install-test
 test-python: wheel hudi
 	$(PYTEST) -m 'not server' --numprocesses 2 --dist loadgroup $(PYTEST_FLAGS)
 
-test-servers: wheel hudi server-jars conda
+test-servers: wheel hudi server-jars conda jars
 	$(PYTEST) -m server --numprocesses 2 --dist loadgroup $(PYTEST_FLAGS)
 
-bench: all hudi server-jars
+jars: install-test configure
+	cmake --build build --target jni
+	@$(VENV)/python -m scripts.jars
+
+bench: all hudi server-jars jars
 	@$(VENV)/python -m bench.run $(BENCH_FLAGS)
 
-lint: install-lint configure hudi server-jars
+lint: install-lint configure hudi server-jars jars
 	scripts/lint.sh
 
 format: install-lint

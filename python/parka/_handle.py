@@ -32,7 +32,7 @@ class Handle:
         if self._process != getpid():
             self._native.abandon()
 
-    def call(self, name: str, **arguments: object) -> Any:
+    def call(self, name: str, /, **arguments: object) -> Any:
         return json.loads(self._run(lambda native: native.call(name, _encoded(arguments))))
 
     def write(self, rows: object, **arguments: object) -> Any:

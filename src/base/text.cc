@@ -72,7 +72,8 @@ std::optional<double> ParseSeconds(std::string_view text) {
   double number = -1;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
   const auto unit = kUnits.find(Lower(Trim(text.substr(end - text.data()))));
-  if (unit == kUnits.end() || !(number >= 0 && number < 1e9)) return std::nullopt;
+  const bool is_in_range = number >= 0 && number < 1e9;
+  if (unit == kUnits.end() || !is_in_range) return std::nullopt;
   return number * unit->second;
 }
 

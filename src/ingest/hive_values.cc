@@ -150,7 +150,7 @@ Result<TypePtr> ParseHiveType(std::string_view name) {
   const auto inside =
       TypeArguments(open + 1 < name.size() ? name.substr(open + 1, name.size() - open - 2) : "");
   // Hive prints nested bytes raw, which no parser can take back.
-  if (const TypePtr flat = FlatTypeNamed(head); flat != nullptr && head != "binary") return flat;
+  if (TypePtr flat = FlatTypeNamed(head); flat != nullptr && head != "binary") return flat;
   if (head == "decimal" && inside.size() == 2) {
     return DecimalOrText(static_cast<int>(ParseInteger(Trim(inside[0])).value_or(0)),
                          static_cast<int>(ParseInteger(Trim(inside[1])).value_or(0)));

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 
 /// A member, named as the library's function is, of a struct that derives from SharedLibrary.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define PARKA_IMPORT(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(Find(#name))
 
 namespace parka {

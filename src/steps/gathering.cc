@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "index/buckets.h"
+#include "write/task_rows.h"
 
 namespace parka {
 namespace {
@@ -111,6 +112,8 @@ Status Gathering::Sort(const WriteSite& site, bool by_key, const PacketSink& sin
 
 Result<Placements> Gathering::Place(const WriteSite& site, const LiveGroups& groups,
                                     KeyState* state) {
+  if (!intake_.spool->schema()->Equals(SpooledSchema(site.schema())))
+    return Conflict("the table's columns have changed since these rows were read");
   const TableState& table = site.table();
   const IndexKind kind = site.index();
   ARROW_RETURN_NOT_OK(FinishIntake(site.context(), kind, site.operation(), intake_));

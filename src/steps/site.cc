@@ -63,6 +63,7 @@ Result<SitePtr> WriteSite::Under(const TableState& table, std::string instant) c
 
 std::string WriteSite::Ticket() const {
   std::vector<std::string_view> undecided;
+  undecided.reserve(table_.settings.undecided.size());
   for (const Option option : table_.settings.undecided) undecided.push_back(SpecOf(option).key);
   return nlohmann::json{{"format", kTicketFormat},
                         {"instant", instant_},

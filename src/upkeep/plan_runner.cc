@@ -137,8 +137,8 @@ Status StartedPlan::Finish(Result<std::vector<WriteStat>> stats, UpkeepResult& r
 Status RunPendingPlan(TableState& table, const Instant& plan, const WorkOfPlan& work_of,
                       UpkeepResult& result) {
   Result<std::optional<StartedPlan>> started = StartedPlan::Start(table, plan, work_of);
-  const Status status = started.ok() && *started ? (*started)->Finish(RunTasksOf(**started), result)
-                                                 : started.status();
+  Status status = started.ok() && *started ? (*started)->Finish(RunTasksOf(**started), result)
+                                           : started.status();
   if (!status.ok() && KindOf(status) != ErrorKind::kConflict) return status;
   ARROW_ASSIGN_OR_RAISE(table, ReopenTable(table));
   // A clustering whose inputs another writer has changed is withdrawn, and is in nobody's way.

@@ -78,7 +78,7 @@ class PipelineBuilder {
   }
 
   DataStream KeyedForWriters(const DataStream& rows, Spread spread) const {
-    const DataStream keyed = Keyed(rows, spread, writers_);
+    DataStream keyed = Keyed(rows, spread, writers_);
     if (spread == Spread::kAnywhere) return keyed;
     return Exchanged(keyed, spread == Spread::kByBucket ? "by partition and bucket"
                             : spread == Spread::kByKey  ? "by key"

@@ -151,7 +151,7 @@ class KafkaTopic final : public StreamSource {
     if (now < looked_at_ + kEveryMillis) return Status::OK();
     looked_at_ = now;
     const Result<int> count = client_->CountPartitions(100);
-    const Status status = count.ok() ? StartPartitions(*count) : count.status();
+    Status status = count.ok() ? StartPartitions(*count) : count.status();
     if (!status.ok() && KindOf(status) == ErrorKind::kInput) return status;
     if (++misses_ == 2 && !status.ok())
       site_.context.notice("waiting for Kafka: " + status.message());

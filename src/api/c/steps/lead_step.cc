@@ -118,8 +118,11 @@ class LeadStep final : public Step {
     std::string owner;
     arguments.Take("commit_metadata", extra);
     arguments.Take("last_values", expected);
+    std::vector<std::string> overwritten;
     arguments.Take("owner", owner);
+    arguments.Take("overwritten", overwritten);
     ARROW_RETURN_NOT_OK(arguments.Check());
+    report_.partitions.insert(overwritten.begin(), overwritten.end());
     ARROW_RETURN_NOT_OK(CheckCommitMetadata(extra));
     report_.assumptions.still_holds = [expected](const TableState& now) -> Status {
       for (const auto& [key, value] : expected) {

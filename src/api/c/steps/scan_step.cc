@@ -158,6 +158,8 @@ class ScanStep final : public Step {
       if (!values.contains(slice.partition))
         values[slice.partition] = ValuesOfPartition(table, slice.partition);
       splits.push_back({{"split", SerializeTask({.slices = {slice}})},
+                        {"partition", slice.partition},
+                        {"file_id", slice.file_id},
                         {"bytes", slice.size()},
                         {"values", values[slice.partition]}});
     }

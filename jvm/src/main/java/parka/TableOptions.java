@@ -1,0 +1,71 @@
+package parka;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** How to open a table, and how the first write creates it. A stored value may be left out. */
+public final class TableOptions {
+  final Map<String, Object> values = new TreeMap<>();
+  private final Map<String, String> hoodie = new TreeMap<>();
+  private final Map<String, String> storage = new TreeMap<>();
+
+  public TableOptions() {
+    values.put("hoodie", hoodie);
+    values.put("storage", storage);
+  }
+
+  public TableOptions key(String... columns) {
+    return with("key", List.of(columns));
+  }
+
+  /** The row with the greater value wins. */
+  public TableOptions ordering(String... columns) {
+    return with("ordering", List.of(columns));
+  }
+
+  public TableOptions partitionBy(String... columns) {
+    return with("partition_by", List.of(columns));
+  }
+
+  /** `cow` or `mor`. */
+  public TableOptions type(String type) {
+    return with("type", type);
+  }
+
+  public TableOptions tableVersion(int version) {
+    return with("table_version", version);
+  }
+
+  /** By the names of `--index`. */
+  public TableOptions index(String index) {
+    return with("index", index);
+  }
+
+  /** For each call. */
+  public TableOptions threads(int threads) {
+    return with("threads", threads);
+  }
+
+  /** Native memory for each call, past which rows go to disk. */
+  public TableOptions memoryBytes(long bytes) {
+    return with("memory_bytes", bytes);
+  }
+
+  /** One of Hudi's own keys. */
+  public TableOptions hoodie(String key, String value) {
+    hoodie.put(key, value);
+    return this;
+  }
+
+  /** A setting for S3 or HDFS. */
+  public TableOptions storage(String key, String value) {
+    storage.put(key, value);
+    return this;
+  }
+
+  private TableOptions with(String name, Object value) {
+    values.put(name, value);
+    return this;
+  }
+}

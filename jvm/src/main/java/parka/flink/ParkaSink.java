@@ -1,0 +1,192 @@
+package parka.flink;
+
+import java.util.Map;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.common.typeinfo.BasicTypeInfo;
+import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.api.java.typeutils.TupleTypeInfo;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.core.execution.CheckpointingMode;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamSink;
+import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.environment.CheckpointConfig;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
+import parka.ParkaException;
+import parka.internal.Json;
+import parka.internal.Step;
+import parka.internal.TableAddress;
+
+/** Writes a stream to a Hudi table, exactly once, with Hudi's Flink options and operator names. */
+public final class ParkaSink {
+  private static final TypeInformation<byte[]> PACKETS =
+      PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO;
+  private static final TypeInformation<String> TEXT = BasicTypeInfo.STRING_TYPE_INFO;
+  private static final TypeInformation<Tuple2<String, byte[]>> WITH_TICKET =
+      new TupleTypeInfo<>(TEXT, PACKETS);
+
+  private final Map<String, String> options;
+  private final SinkSetup setup;
+  private final Json plan;
+  private final int writers;
+
+  /** `options` hold `path`. Rows of the kinds DELETE and UPDATE_BEFORE delete their keys. */
+  public static DataStreamSink<?> write(
+      DataStream<RowData> rows, RowType type, Map<String, String> options) {
+    return new ParkaSink(rows.getExecutionEnvironment(), type, options, null).build(rows);
+  }
+
+  ParkaSink(
+      StreamExecutionEnvironment env, RowType type, Map<String, String> options, String overwrite) {
+    CheckpointConfig config = env.getCheckpointConfig();
+    boolean isBatch =
+        env.getConfiguration().get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH;
+    boolean checkpoints = config.isCheckpointingEnabled() && !isBatch;
+    if (checkpoints) checkAligned(env);
+    if (checkpoints && overwrite != null)
+      throw new ParkaException.Usage("INSERT OVERWRITE needs batch mode");
+    this.options = options;
+    setup = new SinkSetup(options, type, config, checkpoints, overwrite);
+    plan = setup.plan();
+    writers = TableAddress.count(options, "write.tasks", Math.max(1, env.getParallelism()));
+  }
+
+  private static void checkAligned(StreamExecutionEnvironment env) {
+    CheckpointConfig config = env.getCheckpointConfig();
+    if (config.getCheckpointingConsistencyMode() != CheckpointingMode.EXACTLY_ONCE
+        || config.isUnalignedCheckpointsEnabled() || config.getMaxConcurrentCheckpoints() > 1
+        || !env.getConfiguration().get(
+            CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH)) {
+      throw new ParkaException.Usage("Parka needs Flink's default checkpoints: exactly once, "
+          + "aligned, one at a time, and after tasks finish");
+    }
+  }
+
+  DataStreamSink<?> build(DataStream<RowData> rows) {
+    DataStream<Tuple2<String, byte[]>> reports =
+        plan.flag("assigns") ? assignAndWrite(rows) : writeAtOnce(rows);
+    CommitOperator committer = new CommitOperator(setup, setup.upserts);
+    DataStream<String> commits = named(reports.transform("commit", TEXT, committer), "commit", 1);
+    boolean appends = plan.flag("appends");
+    if (setup.checkpoints && plan.flag("compacts") && !appends) {
+      addPlans(commits, "compact", "compaction.tasks", "compact_plan_generate", "compact_task",
+          "compact_commit");
+    }
+    if (setup.checkpoints && plan.flag("clusters") && appends) {
+      addPlans(commits, "cluster", "clustering.tasks", "cluster_plan_generate", "clustering_task",
+          "clustering_commit");
+    }
+    TableAddress table = setup.table;
+    BackgroundOperator clean =
+        new BackgroundOperator(commit -> table.ask("lead", "tidy").toString(), true);
+    return end(named(commits.transform("clean_commits", TEXT, clean), "clean_commits", 1), "clean");
+  }
+
+  /**
+   * State follows the id, which holds the table's name but not its path, so that the table can
+   * move.
+   */
+  private <T> SingleOutputStreamOperator<T> named(
+      SingleOutputStreamOperator<T> operator, String name, int tasks) {
+    boolean isWriter = name.endsWith("_write") || name.equals("bucket_bulk_insert");
+    return operator.name(isWriter ? name + ": " + plan.text("name") : name)
+        .uid(uid(name))
+        .setParallelism(tasks);
+  }
+
+  private String uid(String name) {
+    return "parka " + name + " " + options.getOrDefault("hoodie.database.name", "") + "."
+        + plan.text("name");
+  }
+
+  private DataStreamSink<String> end(DataStream<String> stream, String name) {
+    return stream.sinkTo(new DiscardingSink<>())
+        .name("end")
+        .uid(uid("end of " + name))
+        .setParallelism(1);
+  }
+
+  private boolean flag(String key, boolean usual) {
+    return options.containsKey(key) ? Boolean.parseBoolean(options.get(key).trim()) : usual;
+  }
+
+  private DataStream<byte[]> keyed(DataStream<RowData> rows, int receivers, boolean byPartition) {
+    String name = "row_data_to_hoodie_record";
+    return named(rows.transform(name, PACKETS, new KeyOperator(setup, receivers, byPartition)),
+        name, rows.getParallelism());
+  }
+
+  private static DataStream<byte[]> toReceivers(DataStream<byte[]> packets) {
+    return packets.partitionCustom((Integer receiver, int count) -> receiver, Step::receiverOf);
+  }
+
+  /** For rows whose keys must meet. */
+  private DataStream<Tuple2<String, byte[]>> gathered(
+      DataStream<RowData> rows, String name, int tasks, int next) {
+    DataStream<byte[]> packets =
+        keyed(rows, setup.checkpoints ? GatherOperator.SHARDS : tasks, false);
+    if (name.equals("bucket_assigner") && flag("index.bootstrap.enabled", false)) {
+      packets = named(
+          packets.map(new Bootstrap(setup), PACKETS), "index_bootstrap", packets.getParallelism());
+    }
+    packets = setup.checkpoints ? packets.keyBy(Step::receiverOf, BasicTypeInfo.INT_TYPE_INFO)
+                                : toReceivers(packets);
+    return coordinated(packets, name, tasks, new GatherOperator(setup, next, setup.checkpoints));
+  }
+
+  private DataStream<Tuple2<String, byte[]>> coordinated(
+      DataStream<byte[]> packets, String name, int tasks, GatherOperator operator) {
+    return named(
+        packets.transform(name, WITH_TICKET, new InstantCoordinator.Factory(setup, operator)), name,
+        tasks);
+  }
+
+  private DataStream<Tuple2<String, byte[]>> assignAndWrite(DataStream<RowData> rows) {
+    boolean isConsistent = plan.text("index").contains("consistent");
+    int assigners = TableAddress.count(options, "write.bucket_assign.tasks", writers);
+    String name = isConsistent ? "consistent_bucket_write" : "stream_write";
+    return named(gathered(rows, isConsistent ? "consistent_bucket_assigner" : "bucket_assigner",
+                     assigners, writers)
+                     .partitionCustom((Integer receiver, int count)
+                                          -> receiver,
+                         (Tuple2<String, byte[]> packet) -> Step.receiverOf(packet.f1))
+                     .transform(name, WITH_TICKET, new WriteOperator(setup)),
+        name, writers);
+  }
+
+  private DataStream<Tuple2<String, byte[]>> writeAtOnce(DataStream<RowData> rows) {
+    boolean isBulk = plan.text("operation").equals("bulk_insert");
+    String name = isBulk ? "hoodie_bulk_insert_write" : "hoodie_append_write";
+    if (plan.text("spread").equals("bucket")) name = isBulk ? "bucket_bulk_insert" : "bucket_write";
+    if (!plan.text("spread").equals("anywhere")) return gathered(rows, name, writers, 0);
+
+    boolean isPartitioned = isBulk && plan.flag("partitioned");
+    boolean shuffles = isPartitioned && flag("write.bulk_insert.shuffle_input", true);
+    boolean byKey = isBulk && flag("write.bulk_insert.sort_input.by_record_key", false);
+    DataStream<byte[]> packets = keyed(rows, writers, shuffles);
+    if (shuffles) packets = toReceivers(packets);
+    if ((isPartitioned || byKey) && flag("write.bulk_insert.sort_input", true)) {
+      String sorter = byKey ? "sorter:(partition_key, record_key)" : "sorter:(partition_key)";
+      packets = named(
+          packets.transform(sorter, PACKETS, new SortOperator(setup, byKey)), sorter, writers);
+    }
+    return coordinated(packets, name, writers, new GatherOperator(setup, 0, false));
+  }
+
+  private void addPlans(
+      DataStream<String> commits, String action, String tasksKey, String... names) {
+    TableAddress table = setup.table;
+    BackgroundOperator task = new BackgroundOperator(item -> PlanFunctions.run(table, item), false);
+    DataStream<String> tasks =
+        named(commits.flatMap(new PlanFunctions.Generate(setup, action), TEXT), names[0], 1);
+    DataStream<String> results = named(tasks.rebalance().transform(names[1], TEXT, task), names[1],
+        TableAddress.count(options, tasksKey, writers));
+    end(named(results.flatMap(new PlanFunctions.Commit(table), TEXT), names[2], 1), action);
+  }
+}

@@ -1,0 +1,89 @@
+package parka.internal;
+
+import java.io.Serializable;
+import java.util.Map;
+import java.util.TreeMap;
+import parka.ParkaException;
+
+/** A table's path and options, from which any process can open it. It holds nothing native. */
+public final class TableAddress implements Serializable {
+  private static final long serialVersionUID = 1;
+  private static final String STORAGE = "parka.storage.";
+  private static final String THREADS = "parka.task.threads";
+  private static final String MEMORY = "parka.task.memory.mb";
+
+  private final String path;
+  private final String options;
+
+  /** The options are those of `parka_table_open`. */
+  public TableAddress(String path, Map<String, Object> options) {
+    if (path.indexOf('\0') >= 0) throw new ParkaException.Usage("the path holds a NUL character");
+    this.path = path;
+    this.options = Json.write(options);
+  }
+
+  /** From an engine's flat options: Hudi's keys, and those that size one task. */
+  public static TableAddress forTasks(String path, Map<String, String> options) {
+    Map<String, String> hoodie = new TreeMap<>();
+    Map<String, String> storage = new TreeMap<>();
+    options.forEach((key, value) -> {
+      if (key.startsWith(STORAGE))
+        storage.put(key.substring(STORAGE.length()), value);
+      else if (!key.equals(THREADS) && !key.equals(MEMORY))
+        hoodie.put(key, value);
+    });
+    long memory = (long) count(options, MEMORY, 512) << 20;
+    int threads = count(options, THREADS, 1);
+    return new TableAddress(path,
+        Json.object(
+            "hoodie", hoodie, "storage", storage, "threads", threads, "memory_bytes", memory));
+  }
+
+  /** An option that is a whole number above 0. */
+  public static int count(Map<String, String> options, String key, int usual) {
+    String text = options.get(key);
+    if (text == null) return usual;
+    if (text.trim().matches("[1-9][0-9]{0,8}")) return Integer.parseInt(text.trim());
+    throw new ParkaException.Usage(key + ": '" + text + "' is not a whole number above 0");
+  }
+
+  public String path() {
+    return path;
+  }
+
+  /** One call of `parka_table_call`, with names and values in turn. */
+  public Json call(String name, Object... arguments) {
+    long table = open();
+    try {
+      return Json.parse(
+          Native.text(Native.callTable(table, Native.bytes(name), encode(arguments))));
+    } finally {
+      Native.closeTable(table);
+      Native.logNotices();
+    }
+  }
+
+  public Step step(String name, Object... arguments) {
+    long table = open();
+    try {
+      return new Step(Native.openStep(table, Native.bytes(name), encode(arguments)));
+    } finally {
+      Native.closeTable(table);
+    }
+  }
+
+  /** One call of a step that needs to keep nothing. */
+  public Json ask(String step, String name, Object... arguments) {
+    try (Step opened = step(step)) {
+      return opened.call(name, arguments);
+    }
+  }
+
+  private long open() {
+    return Native.openTable(Native.bytes(path), Native.bytes(options));
+  }
+
+  static byte[] encode(Object... arguments) {
+    return Native.bytes(Json.write(Json.object(arguments)));
+  }
+}

@@ -1,0 +1,129 @@
+package parka.spark;
+
+import java.io.IOException;
+import java.net.URI;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.spark.sql.SparkSession;
+import parka.ParkaException;
+import parka.internal.Json;
+import parka.internal.TableAddress;
+import scala.collection.JavaConverters;
+
+/** The options of one read or write: the session's `hoodie.` and `parka.` keys, then its own. */
+final class SparkOptions {
+  static final String OPERATION = "hoodie.datasource.write.operation";
+  static final String KEY = "hoodie.datasource.write.recordkey.field";
+  static final String PARTITION_BY = "hoodie.datasource.write.partitionpath.field";
+  static final String TO_DELETE = "hoodie.datasource.write.partitions.to.delete";
+  static final String WRITERS = "write.tasks";
+  static final String ASSIGNERS = "write.bucket_assign.tasks";
+  private static final String COMMIT_PREFIX = "hoodie.datasource.write.commitmeta.key.prefix";
+  private static final String SPARK_PARTITION_BY = "__partition_columns";
+  private static final Set<String> OF_THE_ENGINE =
+      Set.of(OPERATION, TO_DELETE, COMMIT_PREFIX, "as.of.instant", "hoodie.datasource.query.type");
+  private static final List<String> OF_S3A =
+      List.of("endpoint", "endpoint.region", "access.key", "secret.key", "session.token",
+          "assumed.role.arn", "path.style.access", "connection.ssl.enabled", "encryption.algorithm",
+          "encryption.key", "server-side-encryption-algorithm", "server-side-encryption.key");
+
+  final SparkSession session;
+  final Map<String, String> values = new TreeMap<>();
+  private final String path;
+
+  SparkOptions(SparkSession session, String path, Map<String, String> given) {
+    if (path == null || path.isEmpty()) throw new ParkaException.Usage("give the table's path");
+    this.session = session;
+    this.path = path;
+    JavaConverters.mapAsJavaMap(session.conf().getAll()).forEach((key, value) -> {
+      String bare = key.replaceFirst("^spark\\.", "");
+      if (bare.startsWith("hoodie.") || bare.startsWith("parka.")) values.put(bare, value);
+    });
+    values.putAll(given);
+    String columns = values.remove(SPARK_PARTITION_BY);
+    if (columns != null) {
+      Stream<String> names = Json.parse(columns).items().stream().map(name -> name.text());
+      values.putIfAbsent(PARTITION_BY, names.collect(Collectors.joining(",")));
+    }
+  }
+
+  /** Spark's own options, such as `path`, have no dot. */
+  TableAddress address() {
+    Map<String, String> forTable = new TreeMap<>();
+    Set<String> forCommit = commitMetadata().keySet();
+    values.forEach((key, value) -> {
+      boolean isForRead = key.startsWith("hoodie.datasource.read.");
+      if (!key.contains(".") || isForRead || OF_THE_ENGINE.contains(key)) return;
+      if (key.startsWith("fs.") || key.startsWith("dfs.") || forCommit.contains(key)) return;
+      forTable.put(key, value);
+    });
+    Configuration hadoop = hadoop();
+    URI uri = location().toUri();
+    if (uri.getScheme().startsWith("s3")) {
+      for (String name : OF_S3A) {
+        String value = hadoop.get(
+            "fs.s3a.bucket." + uri.getAuthority() + "." + name, hadoop.get("fs.s3a." + name, ""));
+        // Hadoop's default endpoint would overrule the region.
+        if (value.isEmpty() || value.equals("s3.amazonaws.com")) continue;
+        forTable.put("parka.storage.fs.s3a." + name, value);
+      }
+    }
+    boolean isLocal = uri.getScheme().equals("file");
+    return TableAddress.forTasks(isLocal ? uri.getPath() : location().toString(), forTable);
+  }
+
+  Map<String, String> commitMetadata() {
+    String prefix = values.getOrDefault(COMMIT_PREFIX, "_");
+    Map<String, String> metadata = new TreeMap<>(values);
+    metadata.keySet().removeIf(key -> !key.startsWith(prefix));
+    return metadata;
+  }
+
+  Configuration hadoop() {
+    Configuration hadoop = session.sessionState().newHadoopConf();
+    values.forEach(hadoop::set);
+    return hadoop;
+  }
+
+  org.apache.hadoop.fs.Path location() {
+    org.apache.hadoop.fs.Path location = new org.apache.hadoop.fs.Path(path);
+    return location.toUri().getScheme() == null ? files(location).makeQualified(location)
+                                                : location;
+  }
+
+  /** Through Hadoop, which needs no connector for the rest of Parka's work. */
+  boolean hasTable() {
+    try {
+      return files(location()).exists(new org.apache.hadoop.fs.Path(location(), ".hoodie"));
+    } catch (IOException error) {
+      throw failure(error);
+    }
+  }
+
+  /** Leaves a folder that holds no table as it is. */
+  boolean deleteTable() {
+    try {
+      return hasTable() && files(location()).delete(location(), true);
+    } catch (IOException error) {
+      throw failure(error);
+    }
+  }
+
+  FileSystem files(org.apache.hadoop.fs.Path location) {
+    try {
+      return location.getFileSystem(hadoop());
+    } catch (IOException error) {
+      throw failure(error);
+    }
+  }
+
+  ParkaException failure(IOException error) {
+    return new ParkaException.Storage(path + ": " + error.getMessage());
+  }
+}

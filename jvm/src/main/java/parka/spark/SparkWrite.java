@@ -1,0 +1,113 @@
+package parka.spark;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import parka.ParkaException;
+import parka.internal.Json;
+import parka.internal.Step;
+import parka.internal.TableAddress;
+
+/** The driver's side of one write: it begins the instant, runs the job, and commits or aborts. */
+final class SparkWrite {
+  private static final System.Logger LOG = System.getLogger("parka");
+  private static final int ATTEMPTS = 4;
+  private static final Map<String, String> OPERATIONS =
+      Map.of("upsert", "upsert", "insert", "insert", "bulk_insert", "bulk_insert", "delete",
+          "delete", "insert_overwrite", "overwrite", "insert_overwrite_table", "overwrite_table");
+
+  final Map<String, String> commitMetadata;
+  /** The commit fails unless these are still the newest values of their keys in commits. */
+  final Map<String, String> lastValues = new TreeMap<>();
+  /** Partitions that an overwrite empties even if it brings them no row. */
+  Supplier<List<String>> overwritten = List::of;
+
+  private final SparkOptions options;
+  private final TableAddress table;
+  private final String operation;
+
+  SparkWrite(SparkOptions options) {
+    this.options = options;
+    table = options.address();
+    commitMetadata = options.commitMetadata();
+    String name = options.values.get(SparkOptions.OPERATION);
+    operation = name == null ? null : OPERATIONS.get(name.toLowerCase(Locale.ROOT));
+    if (name != null && operation == null) {
+      throw new ParkaException.Usage(SparkOptions.OPERATION + ": '" + name + "' is not one of "
+          + new TreeSet<>(OPERATIONS.keySet()) + " or delete_partition");
+    }
+  }
+
+  /** Plans the query anew for each attempt, so that it reads the table as the instant found it. */
+  void run(Dataset<Row> query, Changes changes) {
+    run(changes, () -> rowsOf(Dataset.ofRows(query.sparkSession(), query.logicalPlan())));
+  }
+
+  static JavaRDD<InternalRow> rowsOf(Dataset<Row> query) {
+    return query.queryExecution().toRdd().toJavaRDD();
+  }
+
+  /** `rows` is null for a commit that only sets the columns. */
+  void run(Changes changes, Supplier<JavaRDD<InternalRow>> rows) {
+    Json plan = null;
+    for (int attempt = 1; plan == null; attempt++) {
+      try {
+        plan = attempt(changes, rows, attempt > 1);
+      } catch (ParkaException.Conflict conflict) {
+        if (attempt == ATTEMPTS || !stillHolds()) throw conflict;
+        LOG.log(System.Logger.Level.WARNING, "trying again: " + conflict.getMessage());
+      }
+    }
+    ParkaUpkeep.afterWrite(options.session, table, plan);
+  }
+
+  private boolean stillHolds() {
+    return lastValues.keySet().stream().allMatch(key -> lastValue(key).equals(lastValues.get(key)));
+  }
+
+  String lastValue(String key) {
+    return table.ask("lead", "last_value", "key", key).text("value");
+  }
+
+  private Json attempt(Changes changes, Supplier<JavaRDD<InternalRow>> rows, boolean exclusive) {
+    try (Step lead = table.step("lead")) {
+      new ArrowFeed(lead, changes.schema).close();
+      Json plan = lead.call("plan", "operation", operation, "chooses_operation", operation == null);
+      String ticket = lead.call("begin", "exclusive", exclusive).text("ticket");
+      List<String> emptied;
+      boolean hasRun = false;
+      try {
+        emptied = overwritten.get();
+        if (rows != null) {
+          WriteTasks tasks = new WriteTasks(options.session.sparkContext(), table, ticket, changes);
+          ofJob(() -> tasks.run(rows.get(), plan, options.values)).forEach(lead::push);
+        }
+        hasRun = true;
+      } finally {
+        if (!hasRun) lead.call("abort");
+      }
+      lead.call("commit", "commit_metadata", commitMetadata, "last_values", lastValues,
+          "overwritten", emptied);
+      return plan;
+    }
+  }
+
+  /** Throws a task's own failure in place of Spark's report of it. */
+  static <T> T ofJob(Supplier<T> job) {
+    try {
+      return job.get();
+    } catch (Exception failure) {
+      for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+        if (cause instanceof ParkaException) throw (ParkaException) cause;
+      }
+      throw failure;
+    }
+  }
+}
