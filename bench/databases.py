@@ -17,7 +17,8 @@ _MEMORY_LIMIT_MIB = 512
 _TABLE = """CREATE TABLE orders (id bigint PRIMARY KEY, customer int, status varchar(10),
     amount decimal(12,2), weight double precision, note varchar(100), updated timestamp(6))"""
 _ROWS = """INSERT INTO orders SELECT seq, seq * 7919 % 100000, concat('status', seq % 5),
-    seq % 100000 / 100.0, seq / 7e0, concat(md5(concat(seq)), ' left at the front door'), {} FROM {}"""
+    seq % 100000 / 100.0, seq / 7e0, concat(md5(concat(seq)), ' left at the front door'),
+    {} FROM {}"""
 
 
 def _row(

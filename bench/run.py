@@ -12,6 +12,7 @@ from pathlib import Path
 from bench import (
     ageing,
     databases,
+    engines,
     indexes,
     object_store,
     records,
@@ -23,7 +24,7 @@ from bench import (
 from real_hudi.paths import CACHE
 
 WORKLOADS = ("scattered", "recent", "heavy", "scattered-mor")
-ON_SERVERS = ("s3", "databases", "streams")
+ON_SERVERS = ("s3", "databases", "streams", "in-spark", "in-flink")
 PARTS = (*WORKLOADS, "logs", "many-commits", "indexes", *ON_SERVERS)
 PEERS = ("delta", "spark", "java")
 # Hudi's Java client takes minutes for each `heavy` commit, and its driver here is copy-on-write.
@@ -122,6 +123,10 @@ def main() -> None:
                 tables[object_store.HEADER] = [*object_store.run(folder, args.rows, args.commits)]
             elif name == "streams":
                 tables[streams.HEADER] = [*streams.run(folder, args.rows, args.stream_minutes)]
+            elif name == "in-spark":
+                tables[engines.SPARK_HEADER] = [*engines.in_spark(folder, args.rows, args.commits)]
+            elif name == "in-flink":
+                tables[engines.FLINK_HEADER] = [*engines.in_flink(folder, args.rows)]
             elif name == "databases":
                 tables[databases.HEADER] = [*databases.run(folder, args.rows, args.rounds)]
             else:

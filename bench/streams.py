@@ -52,12 +52,12 @@ def _row(label: str, measured: str, target: str, met: bool) -> list[str]:
     return [label, measured, target, "met" if met else "MISSED"]
 
 
-def _check_count(table: Path, wanted: int) -> None:
+def check_count(table: Path, wanted: int) -> None:
     if len(process.run(PARKA, "read", table, "--columns", "n0").output.splitlines()) != wanted + 1:
         raise SystemExit(f"{table.name}: the stream's rows are not the source's")
 
 
-def _from_arrow(folder: Path, rows: int) -> list[str]:
+def rate_from_arrow(folder: Path, rows: int) -> float:
     """Every key comes five times, so compaction has work, and the run ends only after it."""
     file, table, seconds = folder / "rows.arrows", folder / "from-arrow", []
     with pa.ipc.new_stream(str(file), next(batches(1, 1)).schema) as writer:
@@ -70,8 +70,12 @@ def _from_arrow(folder: Path, rows: int) -> list[str]:
             start = time.perf_counter()
             subprocess.run([PARKA, "stream", table, "-", *SHAPE, "-q"], stdin=source, check=True)
             seconds.append(time.perf_counter() - start)
-    _check_count(table, rows)
-    rate = 5 * rows / statistics.median(seconds)
+    check_count(table, rows)
+    return 5 * rows / statistics.median(seconds)
+
+
+def _from_arrow(folder: Path, rows: int) -> list[str]:
+    rate = rate_from_arrow(folder, rows)
     return _row(
         "From Arrow, rows a second", f"{rate:,.0f}", f"{_ROWS_A_SECOND:,}", rate >= _ROWS_A_SECOND
     )
@@ -95,7 +99,7 @@ def _from_kafka(folder: Path, kafka: Kafka, rows: int) -> list[str]:
                 "stream", folder / f"k{turn}", f"kafka://{kafka.address}/rows", *SHAPE, "--once"
             ).seconds
         )
-    _check_count(folder / "k0", rows)
+    check_count(folder / "k0", rows)
     ours_rate, kcat_rate = (rows / statistics.median(each) for each in (ours, theirs))
     measured = f"{ours_rate:,.0f} / {kcat_rate:,.0f} = {ours_rate / kcat_rate:.2f}"
     return _row(
@@ -117,8 +121,9 @@ def _steady(folder: Path, keys: int, minutes: float) -> Iterator[list[str]]:
         "--checkpoint-interval",
         f"{_INTERVAL}s",
     ]
-    job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    size, sent_at, delays, resident = 1000, [], [], []
+    job = subprocess.Popen([*map(str, command)], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    size, delays, resident = 1000, [], []
+    sent_at: list[float] = []
 
     def watch() -> None:
         assert job.stdout

@@ -43,7 +43,7 @@ def digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()[:12]
 
 
-def _jar(name: str, release: str, group: str = "org.apache.hudi") -> Path:
+def fetch_jar(name: str, release: str, group: str = "org.apache.hudi") -> Path:
     jar = CACHE / f"{name}-{release}.jar"
     if not jar.exists():
         artifact = f"{group}:{name}:{release}"
@@ -53,7 +53,7 @@ def _jar(name: str, release: str, group: str = "org.apache.hudi") -> Path:
 
 def spark_bundle(release: str) -> Path:
     """The jar that adds this Hudi release to Spark 3.5."""
-    return _jar("hudi-spark3.5-bundle_2.12", release)
+    return fetch_jar("hudi-spark3.5-bundle_2.12", release)
 
 
 def spark_jars(pattern: str = "*") -> list[Path]:
@@ -66,8 +66,10 @@ def spark_jars(pattern: str = "*") -> list[Path]:
 
 def validator_jars() -> list[Path]:
     """The validator uses no Spark SQL, so the bundle for Spark 3.4 serves on 3.5."""
-    hudi = [_jar(name, "0.14.0") for name in ("hudi-utilities_2.12", "hudi-spark3.4-bundle_2.12")]
-    return [*hudi, _jar("jcommander", "1.78", "com.beust")]
+    hudi = [
+        fetch_jar(name, "0.14.0") for name in ("hudi-utilities_2.12", "hudi-spark3.4-bundle_2.12")
+    ]
+    return [*hudi, fetch_jar("jcommander", "1.78", "com.beust")]
 
 
 def _client_classpath(release: str) -> str:

@@ -34,10 +34,15 @@ def start(release: str, settings: Mapping[str, str]) -> SparkSession:
 
 
 def write(
-    session: SparkSession, source: Path, table: Path, operation: str, options: Mapping[str, str]
+    session: SparkSession,
+    source: Path,
+    table: Path,
+    operation: str,
+    options: Mapping[str, str],
+    writer_format: str = "hudi",
 ) -> None:
     """Applies the Parquet file `source` to `table`, which is created if it is absent."""
-    writer = session.read.parquet(str(source)).write.format("hudi").mode("append")
+    writer = session.read.parquet(str(source)).write.format(writer_format).mode("append")
     writer.option("hoodie.embed.timeline.server", "false")
     writer.option("hoodie.datasource.write.operation", operation)
     writer.options(**options).save(str(table))

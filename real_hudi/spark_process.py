@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Any
 
@@ -31,9 +31,9 @@ def _end_with_parent() -> None:
     os._exit(1)  # The JVM follows when its standard input closes.
 
 
-def _start(release: str) -> None:
+def _start(release: str, settings: Mapping[str, str]) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    spark.start(release, _FOR_TINY_TABLES).sparkContext.setLogLevel("OFF")
+    spark.start(release, {**_FOR_TINY_TABLES, **settings}).sparkContext.setLogLevel("OFF")
 
 
 def _run(function: Callable[..., Any], *arguments: object) -> Any:
@@ -46,9 +46,9 @@ def _run(function: Callable[..., Any], *arguments: object) -> Any:
 
 
 class SparkProcess:
-    def __init__(self, release: str) -> None:
+    def __init__(self, release: str, settings: Mapping[str, str] | None = None) -> None:
         context = multiprocessing.get_context("spawn")
-        self._pool = ProcessPoolExecutor(1, context, _start, (release,))
+        self._pool = ProcessPoolExecutor(1, context, _start, (release, settings or {}))
 
     def start(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
         """Queues `function(session, *arguments)`. It must be a module's own function."""

@@ -30,7 +30,14 @@ INCLUDE_ROOTS = (ROOT, ROOT / "include", ROOT / "src", ROOT / "tests")
 def units() -> dict[str, list[Path]]:
     """The sources by unit: src/FOLDER, tests/FOLDER, cli, python, and each fuzzer alone."""
     found = defaultdict(list)
-    for top, depth in (("src", 2), ("tests", 2), ("cli", 1), ("python", 1), ("jvm", 1), ("fuzz", 2)):
+    for top, depth in (
+        ("src", 2),
+        ("tests", 2),
+        ("cli", 1),
+        ("python", 1),
+        ("jvm", 1),
+        ("fuzz", 2),
+    ):
         for source in sorted((ROOT / top).rglob("*.cc")):
             found["/".join(source.relative_to(ROOT).parts[:depth])].append(source)
     return found

@@ -100,7 +100,8 @@ class Postgres(Database):
         address = f"host=127.0.0.1 port={port} user=admin sslmode=disable dbname="
         super().__init__(command, folder, port, [*client, address + "postgres"])
         self.sql(
-            f"CREATE DATABASE shop; CREATE USER etl PASSWORD '{PASSWORD}'; GRANT pg_read_all_data TO etl"
+            f"CREATE DATABASE shop; CREATE USER etl PASSWORD '{PASSWORD}'; "
+            "GRANT pg_read_all_data TO etl"
         )
         self.client[-1] = address + "shop"
 

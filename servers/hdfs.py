@@ -21,7 +21,9 @@ def _kerberos_settings(kdc: Kdc, folder: Path) -> dict[str, object]:
     (folder / "cookie.key").write_text(secrets.token_hex())
     web = "hadoop.http.authentication"
     return {
-        "hadoop.http.filter.initializers": "org.apache.hadoop.security.AuthenticationFilterInitializer",
+        "hadoop.http.filter.initializers": (
+            "org.apache.hadoop.security.AuthenticationFilterInitializer"
+        ),
         f"{web}.type": "kerberos",
         f"{web}.kerberos.principal": f"HTTP/localhost@{REALM}",
         f"{web}.kerberos.keytab": kdc.keytab,

@@ -43,7 +43,7 @@ class Metastore(JavaServer):
 
 class Metastore2(Metastore):
     def __init__(self, folder: Path) -> None:
-        super().__init__("Metastore2", folder, *free_ports(1), {})
+        super().__init__("Metastore2", folder, free_ports(1)[0], {})
 
 
 class Hive(Metastore):

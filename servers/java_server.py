@@ -75,10 +75,10 @@ def write_site(file: Path, settings: Mapping[str, object]) -> None:
 class JavaServer(Server):
     """Runs `program` in `folder`, with `folder`/conf on its class path, and waits for it."""
 
-    def __init__(self, program: str, folder: Path, *jvm_flags: str) -> None:
+    def __init__(self, program: str, folder: Path, *jvm_flags: str, path: str = "") -> None:
         (folder / "conf" / "log4j.properties").write_text(_LOGGING)
         flags = [*_FLAGS, *jvm_flags, f"-Djava.io.tmpdir={folder}"]
-        command = ["java", *flags, "-cp", f"{folder / 'conf'}:{classpath(program)}", program]
+        command = ["java", *flags, "-cp", f"{folder}/conf:{path or classpath(program)}", program]
         super().__init__(command, folder / "server.log")
         self._orders = 0
         self._wait()

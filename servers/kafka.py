@@ -33,13 +33,16 @@ class Kafka(JavaServer):
             "log.dirs": folder / "data",
             "listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address},CONTROLLER://127.0.0.1:{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
+            "listener.security.protocol.map": (
+                "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL"
+            ),
             "controller.quorum.voters": f"1@127.0.0.1:{controller}",
             "auto.create.topics.enable": "false",
             "transaction.state.log.min.isr": 1,
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-                f'org.apache.kafka.common.security.plain.PlainLoginModule required user_etl="{PASSWORD}";'
+                "org.apache.kafka.common.security.plain.PlainLoginModule required "
+                f'user_etl="{PASSWORD}";'
             ),
             "ssl.keystore.location": folder / "keys.p12",
             "ssl.keystore.type": "PKCS12",

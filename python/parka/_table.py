@@ -248,7 +248,7 @@ class Table:
     def sync(
         self, metastore: str | None = None, *, database: str | None = None, name: str | None = None
     ) -> SyncResult:
-        """Registers the table in the Hive metastore at `thrift://HOST:PORT`, or brings it up to date."""
+        """Registers or updates the table in the Hive metastore at `thrift://HOST:PORT`."""
         return SyncResult._of(
             self._handle.call("sync", metastore=metastore, database=database, name=name)
         )

@@ -107,7 +107,8 @@ def test_names_are_quoted_and_values_bound(parka, database, name):
     odd = f"{name}{mark}; drop"
     table = mark + odd.replace(mark, 2 * mark) + mark
     database.sql(
-        f"CREATE TABLE {table} ({mark}Order ID{mark} int PRIMARY KEY, {mark}select{mark} varchar(20));"
+        f"CREATE TABLE {table} ({mark}Order ID{mark} int PRIMARY KEY, "
+        f"{mark}select{mark} varchar(20));"
         f"INSERT INTO {table} VALUES (1, 'a'' OR ''1''=''1')"
     )
     pull = ("ingest", "t", database.url, "--source-table", odd, "--incremental-column", "select")
@@ -120,7 +121,8 @@ def test_names_are_quoted_and_values_bound(parka, database, name):
 
 def test_tls_checks_the_certificate(parka, database):
     asks = {
-        "mysql": "SELECT variable_value <> '' AS id FROM information_schema.session_status WHERE variable_name = 'Ssl_cipher'",
+        "mysql": "SELECT variable_value <> '' AS id FROM information_schema.session_status "
+        "WHERE variable_name = 'Ssl_cipher'",
         "postgresql": "SELECT ssl::int AS id FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
     }
     flags = ("--query", asks[database.scheme], "--key", "id", "--operation", "overwrite")

@@ -32,7 +32,8 @@ class Source:
     def put(self, ids, changed, note="new"):
         values = ", ".join(f"({number}, {changed}, '{note}')" for number in ids)
         self.sql(
-            f"DELETE FROM {{}} WHERE id IN ({', '.join(map(str, ids))}); INSERT INTO {{}} VALUES {values}"
+            f"DELETE FROM {{}} WHERE id IN ({', '.join(map(str, ids))}); "
+            f"INSERT INTO {{}} VALUES {values}"
         )
 
     def fill(self, count):
@@ -110,7 +111,8 @@ def test_a_look_back_catches_late_transactions(source):
 def test_times_are_positions_as_streamer_writes_them(parka, database, name):
     kind = "timestamp(6) null" if database.scheme == "mysql" else "timestamptz"
     database.sql(
-        f"CREATE TABLE {name} (id int PRIMARY KEY, at {kind}); INSERT INTO {name} VALUES (1, '2026-01-02 09:00:00.25')"
+        f"CREATE TABLE {name} (id int PRIMARY KEY, at {kind}); "
+        f"INSERT INTO {name} VALUES (1, '2026-01-02 09:00:00.25')"
     )
     pull = (
         "ingest",
@@ -125,7 +127,8 @@ def test_times_are_positions_as_streamer_writes_them(parka, database, name):
     )
     assert parka.json(*pull)["position"] == "2026-01-02 00:00:00.25"
     database.sql(
-        f"INSERT INTO {name} VALUES (2, '2026-01-02 08:30:00'), (3, '2026-01-02 07:30:00'), (4, '2026-01-02 09:00:00.250001')"
+        f"INSERT INTO {name} VALUES (2, '2026-01-02 08:30:00'), (3, '2026-01-02 07:30:00'), "
+        "(4, '2026-01-02 09:00:00.250001')"
     )
     assert parka.json(*pull)["position"] == "2026-01-02 00:00:00.250001"
     assert sorted(parka.read("t")["id"].to_pylist()) == [1, 2, 4]

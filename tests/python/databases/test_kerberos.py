@@ -24,7 +24,8 @@ def login(kdc):
 @pytest.mark.parametrize("kind", ["cow", "mor"])
 def test_from_hive_to_hdfs_and_back_by_name(parka, hive, secure_hdfs, login, name, kind):
     hive.sql(
-        f"CREATE TABLE {name} (id int, ts bigint, fare decimal(8,2), city string, PRIMARY KEY (id) DISABLE NOVALIDATE)"
+        f"CREATE TABLE {name} (id int, ts bigint, fare decimal(8,2), city string, "
+        "PRIMARY KEY (id) DISABLE NOVALIDATE)"
     )
     hive.sql(f"INSERT INTO {name} VALUES (1, 1, 1.5, 'oslo'), (2, 1, NULL, '東京')")
     pull = ("ingest", f"{secure_hdfs.uri}/lake/{name}", hive.url("auth-conf"), *login)
@@ -110,7 +111,10 @@ def test_text_positions_are_escaped(parka, hive, name):
 @pytest.mark.parametrize("way", ["auth", "auth-int", "auth-conf", "plain", "nosasl", "tls"])
 def test_every_way_to_log_in_carries_many_rows(parka, hive, kdc, way):
     kdc.kinit("etl", parka.folder / "tickets")
-    query = "SELECT id, repeat('x', 200) AS pad FROM (SELECT posexplode(split(space(19999), ' ')) AS (id, blank)) n"
+    query = (
+        "SELECT id, repeat('x', 200) AS pad "
+        "FROM (SELECT posexplode(split(space(19999), ' ')) AS (id, blank)) n"
+    )
     result = parka.json(
         "ingest", "t", hive.url(way), "--query", f"{query} -- {'y' * 70_000}", "--key", "id"
     )

@@ -9,6 +9,7 @@ from multiprocessing import get_context
 import pytest
 
 from harness.c_library import Failure, call, library, open_table, run_task, take
+from harness.steps import check_that_repeated_tasks_leave_nothing
 from harness.trips import ordered, trips
 
 SHAPE = {"key": ["id"], "ordering": ["ts"], "partition_by": ["city"], "type": "mor"}
@@ -91,3 +92,11 @@ def test_a_bad_call_is_an_error(tmp_path, name, arguments, message):
     with pytest.raises(Failure, match=message) as raised:
         call("table_call", open_table(tmp_path, {}), name, arguments, None)
     assert raised.value.kind == USAGE
+
+
+@pytest.mark.parametrize("kind", ["cow", "mor"])
+def test_speculative_and_late_tasks_leave_no_file(parka, tmp_path, kind):
+    check_that_repeated_tasks_leave_nothing(parka, tmp_path / "t", kind)
+    written = sum(entry["bytes_written"] for entry in parka.json("timeline", "t"))
+    files = [*(tmp_path / "t").glob("*.parquet"), *(tmp_path / "t").glob(".*.log.*")]
+    assert sum(file.stat().st_size for file in files) == written

@@ -18,7 +18,8 @@ def topology(rng):
     exchanges = ["none"] * 6 + ["key", "custom", "rebalance"]
     chainings = ["always"] * 6 + ["head", "never", "apart", "default"]
     return " ".join(
-        f"{rng.randint(max(0, n - 2), n)} {rng.choice(exchanges)} {rng.choice([1, 1, 1, 2])} {rng.choice(chainings)}"
+        f"{rng.randint(max(0, n - 2), n)} {rng.choice(exchanges)} "
+        f"{rng.choice([1, 1, 1, 2])} {rng.choice(chainings)}"
         for n in range(rng.randint(1, 8))
     )
 

@@ -1,0 +1,17 @@
+import pyarrow.parquet as pq
+import pytest
+
+from real_hudi import spark
+
+
+@pytest.fixture
+def hudi_rows(hudi_process, tmp_path_factory):
+    """Reads a table through real Hudi, as sorted tuples of the columns named."""
+
+    def read(table, *columns):
+        folder = tmp_path_factory.mktemp("export")
+        hudi_process("1.2.0").call(spark.export, table, folder, {})
+        rows = pq.read_table(folder, columns=list(columns)).to_pylist()
+        return sorted(tuple(row.values()) for row in rows)
+
+    return read

@@ -1,0 +1,226 @@
+"""parka-flink.jar on a MiniCluster of two task managers."""
+
+import datetime
+import threading
+
+import pyarrow as pa
+import pytest
+
+from harness.examples import blocks
+from real_hudi.paths import ROOT
+from servers.engines import Flink, FlinkError
+
+pytestmark = [pytest.mark.server, pytest.mark.xdist_group("1.2.0")]
+
+KEYED = {
+    "hoodie.datasource.write.recordkey.field": "id",
+    "hoodie.datasource.write.partitionpath.field": "city",
+    "precombine.field": "ts",
+}
+MOR = {"table.type": "MERGE_ON_READ", "compaction.delta_commits": "3"}
+BUCKET = {"index.type": "BUCKET", "hoodie.bucket.index.num.buckets": "2"}
+APPEND = {"write.operation": "insert"}
+CHECKPOINTS = {
+    "execution.checkpointing.interval": "250 ms",
+    "execution.checkpointing.timeout": "20 s",
+    "restart-strategy.type": "fixed-delay",
+    "restart-strategy.fixed-delay.attempts": "6",
+    "restart-strategy.fixed-delay.delay": "50 ms",
+}
+ROWS, KEYS = 6000, 500
+
+
+@pytest.fixture(scope="module")
+def flink(tmp_path_factory):
+    cluster = Flink(tmp_path_factory.mktemp("flink"))
+    yield cluster
+    cluster.stop()
+
+
+class Changes:
+    """The job `changes` of FlinkJobs.java, and the rows that it must leave."""
+
+    def __init__(self, flink, path, options):
+        upserts = "write.operation" not in options
+        self.flink, self.path = flink, path
+        self.job = {
+            "options": KEYED | options | {"path": str(path)},
+            "rows": ROWS,
+            "keys": KEYS if upserts else ROWS,
+            "deletes": upserts,
+            "moves": upserts and "table.type" not in options,
+            "faults": "",
+            "pause_nanos": 900_000,
+        }
+
+    def run(self, parallelism=2, settings=CHECKPOINTS, **more):
+        settings = settings | {"parallelism.default": str(parallelism)}
+        return self.flink.run("changes", **self.job | more, settings=settings)
+
+    def expected(self):
+        keys, rows = self.job["keys"], {}
+        for n in range(ROWS):
+            rows[n % keys] = n % keys, n, f"c{(n % keys + self.job['moves'] * (n // keys)) % 3}"
+            if self.job["deletes"] and n % 11 == 0:
+                del rows[n % keys]
+        return sorted(rows.values())
+
+
+@pytest.fixture
+def changes(flink, tmp_path):
+    return lambda options: Changes(flink, tmp_path / "trips", options)
+
+
+@pytest.mark.parametrize(
+    ("options", "operators", "upkeep"),
+    [
+        (
+            MOR | {"index.bootstrap.enabled": "true"},
+            ["index_bootstrap", "bucket_assigner", "stream_write: trips", "compact_task"],
+            "commit",
+        ),
+        ({"clean.retain_commits": "2"}, ["stream_write: trips", "clean_commits"], "clean"),
+        (MOR | BUCKET, ["bucket_write: trips", "compact_commit"], "commit"),
+        (
+            APPEND | {"clustering.async.enabled": "true", "clustering.delta_commits": "3"},
+            ["hoodie_append_write: trips", "clustering_task"],
+            "replacecommit",
+        ),
+    ],
+    ids=["mor", "cow", "bucket", "append"],
+)
+def test_failures_and_lost_notices_lose_and_double_nothing(
+    parka, changes, hudi_rows, options, operators, upkeep
+):
+    job = changes(options)
+    failures, *names = job.run(faults="many")
+    assert failures == "4"
+    assert set(operators) <= set(names)
+    assert hudi_rows(job.path, "id", "ts", "city") == job.expected()
+    assert upkeep in {entry["action"] for entry in parka.json("timeline", job.path)}
+    assert parka.json("info", job.path)["pending_instants"] == 0
+    parka("verify", job.path)
+
+
+@pytest.mark.parametrize("mode", ["STREAMING", "BATCH"])
+@pytest.mark.parametrize(
+    ("options", "operator"),
+    [
+        ({"write.operation": "bulk_insert"}, "sorter:(partition_key)"),
+        (
+            MOR | BUCKET | {"hoodie.index.bucket.engine": "CONSISTENT_HASHING"},
+            "consistent_bucket_write: trips",
+        ),
+    ],
+    ids=["bulk", "consistent"],
+)
+def test_bounded_input_needs_no_checkpoint(changes, hudi_rows, options, operator, mode):
+    job = changes(options)
+    assert operator in job.run(settings={"execution.runtime-mode": mode}, pause_nanos=0)
+    assert hudi_rows(job.path, "id", "ts", "city") == job.expected()
+
+
+@pytest.mark.parametrize("options", [MOR, APPEND], ids=["upsert", "append"])
+def test_a_savepoint_with_waiting_rows_restores_at_another_parallelism(
+    parka, changes, hudi_rows, tmp_path, options
+):
+    job = changes(options)
+    [savepoint] = job.run(faults="no notices", savepoints=str(tmp_path / "saved"))
+    parka("clean", job.path)
+    assert parka.json("info", job.path)["pending_instants"] == 1
+    job.run(parallelism=3, restore=savepoint)
+    assert hudi_rows(job.path, "id", "ts", "city") == job.expected()
+    if options is APPEND:
+        with pytest.raises(FlinkError, match="would append those rows again"):
+            job.run(restore=savepoint)
+
+
+def test_a_prepared_instant_outlives_other_writers_and_is_missed_when_gone(
+    parka, changes, tmp_path
+):
+    job, row = changes(APPEND), pa.table({"id": [-1], "ts": [0], "city": ["other"]})
+    parka("upsert", job.path, row, KEYED)
+    [savepoint] = job.run(faults="no notices", savepoints=str(tmp_path / "saved"))
+    _, prepared = parka.json("timeline", job.path)
+    parka("upsert", job.path, row)
+    assert prepared in parka.json("timeline", job.path)
+    parka("rollback", job.path, prepared["instant"])
+    with pytest.raises(FlinkError, match=f"the instant {prepared['instant']} .* is gone"):
+        job.run(restore=savepoint)
+
+
+def test_unaligned_checkpoints_are_refused(changes):
+    with pytest.raises(FlinkError, match="aligned"):
+        changes({}).run(
+            settings=CHECKPOINTS | {"execution.checkpointing.unaligned.enabled": "true"}
+        )
+
+
+def sql(flink, *statements, limit=100, settings=None):
+    settings = {"parallelism.default": "2"} | (settings or {})
+    return flink.run("sql", statements=statements, limit=limit, settings=settings)
+
+
+def create(path, columns, more=""):
+    return f"CREATE TABLE t ({columns}) WITH ('connector' = 'parka', 'path' = '{path}' {more})"
+
+
+def test_all_of_flinks_types_round_trip(flink, tmp_path, hudi_rows):
+    columns = {
+        "id BIGINT": "CAST(1 AS BIGINT)",
+        "b BOOLEAN": "true",
+        "tiny TINYINT": "CAST(-3 AS TINYINT)",
+        "f FLOAT": "CAST(1.5 AS FLOAT)",
+        "d DOUBLE": "CAST(-2.5 AS DOUBLE)",
+        "money DECIMAL(24, 4)": "CAST('-12345678901234567890.1234' AS DECIMAL(24, 4))",
+        "s STRING": "'plain'",
+        "born DATE": "DATE '1999-12-31'",
+        "clock TIME": "TIME '10:11:12'",
+        "wall TIMESTAMP(6)": "TIMESTAMP '2026-03-08 10:00:00.123456'",
+        "moment TIMESTAMP_LTZ(3)": "TO_TIMESTAMP_LTZ(1000, 3)",
+        "list ARRAY<INT>": "ARRAY[1, CAST(NULL AS INT)]",
+        "pairs MAP<STRING, BIGINT>": "MAP['k', CAST(2 AS BIGINT)]",
+        "part ROW<a INT, z STRING>": "ROW(1, 'x')",
+        "nothing STRING": "CAST(NULL AS STRING)",
+        "data BYTES": "X'00ff'",
+    }
+    table = create(tmp_path / "t", ", ".join(columns) + ", PRIMARY KEY (id) NOT ENFORCED")
+    values = "SELECT " + ", ".join(columns.values())
+    found, wanted = sql(flink, table, f"INSERT INTO t {values}", "SELECT * FROM t", values)
+    assert found == wanted
+    [(wall, moment)] = hudi_rows(tmp_path / "t", "wall", "moment")
+    assert wall.replace(tzinfo=None) == datetime.datetime(2026, 3, 8, 10, 0, 0, 123456)
+    assert moment.timestamp() == 1
+
+
+def test_sql_writes_a_changelog_and_overwrites(flink, tmp_path, hudi_rows):
+    table = create(tmp_path / "t", "k INT, n BIGINT, PRIMARY KEY (k) NOT ENFORCED")
+    counts = "SELECT k, count(*) FROM (VALUES 1, 1, 2, 3, 3, 3) v(k) GROUP BY k HAVING count(*) < 3"
+    sql(flink, table, f"INSERT INTO t {counts}", settings=CHECKPOINTS)
+    assert hudi_rows(tmp_path / "t", "k", "n") == [(1, 2), (2, 1)]
+    batch = {"execution.runtime-mode": "BATCH"}
+    statements = (
+        "INSERT OVERWRITE t VALUES (7, 7)",
+        "SELECT count(*), max(n) FROM t",
+        "SELECT count(*) FROM t",
+    )
+    assert sql(flink, table, *statements, settings=batch) == ["+I[1, 7]", "+I[1]"]
+
+
+def test_a_streaming_read_follows_commits(parka, flink, tmp_path):
+    parka("upsert", "t", pa.table({"k": [1, 2], "n": [1, 1]}), "--key", "k", "--type", "mor")
+    later = threading.Timer(6, parka, ["upsert", "t", pa.table({"k": [3], "n": [2]})])
+    later.start()
+    streaming = """, 'read.streaming.enabled' = 'true', 'read.streaming.check-interval' = '1',
+        'read.start-commit' = 'earliest'"""
+    table = create(tmp_path / "t", "k BIGINT, n BIGINT", streaming)
+    assert sorted(sql(flink, table, "SELECT k FROM t", limit=3)) == ["+I[1]", "+I[2]", "+I[3]"]
+    later.join()
+    start = f", 'read.start-commit' = '{parka.json('info', 't')['last_commit']}'"
+    assert sql(flink, create(tmp_path / "t", "k BIGINT", start), "SELECT * FROM t") == ["+I[3]"]
+
+
+def test_the_flink_manuals_example_runs(flink, tmp_path):
+    script = "".join(blocks(ROOT / "docs/flink.md", "sql")).replace("/data/", f"{tmp_path}/")
+    statements = [part.strip() for part in script.split(";") if part.strip()]
+    assert sql(flink, *statements) == ["+I[1, 12.5]"]
