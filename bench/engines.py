@@ -65,7 +65,7 @@ def in_spark(folder: Path, rows: int, commits: int) -> Iterator[list[str]]:
 
 
 def in_flink(folder: Path, rows: int) -> Iterator[list[str]]:
-    """The rows and the table of the streams' benchmark. Each figure is the second of two runs."""
+    """The rows, table and interval of the streams' benchmark. The second of two runs counts."""
     table = folder / "in-flink"
     options = {
         "path": str(table),
@@ -75,7 +75,7 @@ def in_flink(folder: Path, rows: int) -> Iterator[list[str]]:
         "index.type": "BUCKET",
         "hoodie.bucket.index.num.buckets": "4",
     }
-    settings = {"parallelism.default": "2", "execution.checkpointing.interval": "1 s"}
+    settings = {"parallelism.default": "2", "execution.checkpointing.interval": "10 s"}
     flink = Flink(folder / "flink", "-Xmx4g", "-XX:TieredStopAtLevel=4")
     try:
         for label, sink in (("A sink that discards", {}), ("Parka's sink", options)):

@@ -20,8 +20,8 @@ void KeepNotice(void*, const char* text) {
   notices.append(text).push_back('\0');
 }
 
-std::string FromJava(JNIEnv* env, jbyteArray bytes, jint length = -1) {
-  std::string text(length < 0 ? env->GetArrayLength(bytes) : length, '\0');
+std::string FromJava(JNIEnv* env, jbyteArray bytes) {
+  std::string text(env->GetArrayLength(bytes), '\0');
   env->GetByteArrayRegion(bytes, 0, static_cast<jsize>(text.size()),
                           reinterpret_cast<jbyte*>(text.data()));
   return text;
@@ -103,8 +103,9 @@ PARKA_NATIVE(void, closeStep)(JNIEnv*, jclass, jlong step) { parka_step_close(St
 
 PARKA_NATIVE(void, push)(JNIEnv* env, jclass owner, jlong step, jbyteArray bytes, jint length) {
   Calling(env, owner, [&](parka_bytes**) {
-    const std::string copy = FromJava(env, bytes, length);
-    return parka_step_push(StepAt(step), copy.data(), copy.size());
+    const auto copy = std::make_unique_for_overwrite<char[]>(length);
+    env->GetByteArrayRegion(bytes, 0, length, reinterpret_cast<jbyte*>(copy.get()));
+    return parka_step_push(StepAt(step), copy.get(), length);
   });
 }
 

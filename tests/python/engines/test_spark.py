@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 
+import pyarrow as pa
 import pytest
 import spark_jobs as jobs
 
@@ -171,6 +172,26 @@ def test_all_types_round_trip(cluster, tmp_path):
     for reader in ("hudi", "parka"):
         assert cluster.call(jobs.load, reader, tmp_path / "t", {}, *names) == wanted
     assert cluster.call(jobs.load, "parka", tmp_path / "t", {}, "inner_.z") == [("x",)]
+
+
+def test_a_scans_columns_are_loaded_as_they_are(parka, cluster, tmp_path):
+    def column(kind, value):
+        return pa.array([None if n % 7 == 3 else value(n) for n in range(10_000)], kind)
+
+    rows = pa.table(
+        {
+            "id": range(10_000),
+            "few": column(pa.int32(), lambda n: n % 3),
+            "day": column(pa.date32(), lambda n: n),
+            "at": column(pa.timestamp("us", "UTC"), lambda n: n * 10**9),
+            "f": column(pa.float32(), lambda n: n / 4),
+            "d": column(pa.float64(), lambda n: -n / 3),
+            "text": column(pa.string(), lambda n: "é" * (n % 300)),
+        }
+    )
+    query = f"SELECT * FROM parquet.`{parka.save(rows)}`"
+    cluster.call(jobs.save, query, tmp_path / "t", "append", {WRITE + "operation": "bulk_insert"})
+    assert parka.read("t").sort_by("id").to_pylist() == rows.to_pylist()
 
 
 def test_reads_prune_and_travel(parka, cluster, trips):

@@ -60,8 +60,9 @@ class GatherStep final : public Step {
 
   Status Push(std::string_view bytes) override {
     ARROW_ASSIGN_OR_RAISE(const BatchPtr packet, PacketOfBytes(bytes));
-    return gathering_.Add(packet);
+    return PushPacket(packet);
   }
+  Status PushPacket(const BatchPtr& packet) override { return gathering_.Add(packet); }
 
   Result<Json> Call(const std::string& name, Arguments& arguments) override {
     const auto start = std::chrono::steady_clock::now();

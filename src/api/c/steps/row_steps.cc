@@ -71,7 +71,10 @@ class KeyStep final : public Step {
     arguments.Take("origin", origin_);
     arguments.Take("by_partition", by_partition);
     arguments.Take("deletes_stored", deletes_stored_);
+    bool gathers = false;
+    arguments.Take("gathers", gathers);
     ARROW_RETURN_NOT_OK(arguments.Check());
+    if (gathers) ARROW_RETURN_NOT_OK(OpenGatherStep(target, arguments).Value(&gather_));
     if (receivers_ < 1) return BadUsage("there must be a receiver");
     ARROW_ASSIGN_OR_RAISE(site_, SiteOfTicket(target, ticket));
     spread_ = SpreadOf(*site_);
@@ -90,12 +93,17 @@ class KeyStep final : public Step {
                             deletes_stored_ ? keyer_->KeyStoredDeletes(rows) : keyer_->Key(rows));
       for (const KeyedBatch& each : keyed) {
         ARROW_RETURN_NOT_OK(Scatter(*site_, each, spread_, receivers_, [&](BatchPtr packet) {
+          if (gather_ != nullptr) return gather_->PushPacket(packet);
           packets_.push_back(std::move(packet));
           return Status::OK();
         }));
       }
     }
     return Status::OK();
+  }
+
+  Result<Json> Call(const std::string& name, Arguments& arguments) override {
+    return gather_ == nullptr ? NoSuchCall(name) : gather_->Call(name, arguments);
   }
 
   Result<std::optional<std::string>> Pull() override {
@@ -115,6 +123,7 @@ class KeyStep final : public Step {
   std::unique_ptr<RowKeyer> keyer_;
   std::unique_ptr<RowReader> reader_;
   std::deque<BatchPtr> packets_;
+  StepPtr gather_;  // Keeps the packets, for a worker that writes its own rows.
 };
 
 }  // namespace

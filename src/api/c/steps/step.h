@@ -18,6 +18,8 @@ namespace parka::c {
 class Step {
  public:
   virtual ~Step() = default;
+  /// As Push, for a packet that has not left the process.
+  virtual Status PushPacket(const BatchPtr&) { return Internal("the step takes no packets"); }
 
   virtual Status Push(std::string_view /*bytes*/) { return BadUsage("this step takes no bytes"); }
   /// Nothing once it has no more to give, until the next push or call.

@@ -50,9 +50,10 @@ Result<std::unique_ptr<RowReader>> RowReader::Make(const std::string& avro_schem
 
 Result<std::vector<BatchPtr>> RowReader::Read(std::string_view bytes) {
   if (!avro_) {
-    ARROW_RETURN_NOT_OK(About("input",
-                              decoder_.Consume(arrow::Buffer::FromString(std::string(bytes))),
-                              ErrorKind::kInput));
+    // Arrow's allocator keeps large blocks, which malloc would fetch from the kernel each time.
+    ARROW_ASSIGN_OR_RAISE(const BufferPtr copy, arrow::AllocateBuffer(std::ssize(bytes)));
+    std::ranges::copy(bytes, copy->mutable_data_as<char>());
+    ARROW_RETURN_NOT_OK(About("input", decoder_.Consume(copy), ErrorKind::kInput));
     return std::exchange(collector_->batches, {});
   }
   int64_t count = 0;

@@ -9,12 +9,12 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.arrow.ArrowWriter;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.ArrowUtils;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 import parka.internal.Step;
 import parka.internal.StepChannel;
 
 /** Turns Spark's rows into Arrow batches for a step. */
 final class ArrowFeed implements AutoCloseable {
-  private static final int BATCH_ROWS = 65_536;
   private static final long BATCH_BYTES = 32 << 20;
 
   private final BufferAllocator memory =
@@ -23,10 +23,15 @@ final class ArrowFeed implements AutoCloseable {
   private final ArrowWriter columns;
   private final StepChannel channel;
   private final ArrowStreamWriter stream;
+  private final int batchRows;
   private int rows;
 
-  /** Pushes the schema at once. */
-  ArrowFeed(Step step, StructType schema) {
+  /**
+   * Pushes the schema at once. A small batch stays in the cache, but a packet for each of many
+   * receivers needs a large one.
+   */
+  ArrowFeed(Step step, StructType schema, int receivers) {
+    batchRows = 4096 * Math.max(1, Math.min(receivers, 32));
     batch = VectorSchemaRoot.create(ArrowUtils.toArrowSchema(schema, "UTC", true, false), memory);
     columns = ArrowWriter.create(batch);
     channel = new StepChannel(step);
@@ -42,7 +47,7 @@ final class ArrowFeed implements AutoCloseable {
   /** Returns whether it is time to flush. */
   boolean add(InternalRow row) {
     columns.write(row);
-    return ++rows >= BATCH_ROWS || (rows % 64 == 0 && heldBytes() > BATCH_BYTES);
+    return ++rows >= batchRows || (rows % 64 == 0 && heldBytes() > BATCH_BYTES);
   }
 
   private long heldBytes() {
@@ -57,14 +62,27 @@ final class ArrowFeed implements AutoCloseable {
   void flush() {
     if (rows == 0) return;
     columns.finish();
+    send();
+    columns.reset();
+    rows = 0;
+  }
+
+  /** A feed takes either rows or such batches. */
+  void send(ColumnarBatch given) {
+    if (given.numRows() == 0) return;
+    for (int i = 0; i < given.numCols(); i++)
+      ColumnCopy.copy(given.column(i), given.numRows(), batch.getVector(i));
+    batch.setRowCount(given.numRows());
+    send();
+  }
+
+  private void send() {
     try {
       stream.writeBatch();
     } catch (IOException error) {
       throw new UncheckedIOException(error);
     }
     channel.flush();
-    columns.reset();
-    rows = 0;
   }
 
   @Override

@@ -124,7 +124,7 @@ public final class ParkaSource
       if (!last.isEmpty() && Long.parseLong(last) >= batch) return;
       write.lastValues.put(key, last);
       write.commitMetadata.put(key, Long.toString(batch));
-      write.run(new Changes(rows.schema(), null), () -> SparkWrite.rowsOf(rows));
+      write.run(new Changes(rows.schema(), null), rows::queryExecution);
     };
   }
 }

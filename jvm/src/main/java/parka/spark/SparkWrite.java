@@ -6,10 +6,9 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Supplier;
-import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.QueryExecution;
 import parka.ParkaException;
 import parka.internal.Json;
 import parka.internal.Step;
@@ -47,15 +46,11 @@ final class SparkWrite {
 
   /** Plans the query anew for each attempt, so that it reads the table as the instant found it. */
   void run(Dataset<Row> query, Changes changes) {
-    run(changes, () -> rowsOf(Dataset.ofRows(query.sparkSession(), query.logicalPlan())));
-  }
-
-  static JavaRDD<InternalRow> rowsOf(Dataset<Row> query) {
-    return query.queryExecution().toRdd().toJavaRDD();
+    run(changes, () -> Dataset.ofRows(query.sparkSession(), query.logicalPlan()).queryExecution());
   }
 
   /** `rows` is null for a commit that only sets the columns. */
-  void run(Changes changes, Supplier<JavaRDD<InternalRow>> rows) {
+  void run(Changes changes, Supplier<QueryExecution> rows) {
     Json plan = null;
     for (int attempt = 1; plan == null; attempt++) {
       try {
@@ -76,9 +71,9 @@ final class SparkWrite {
     return table.ask("lead", "last_value", "key", key).text("value");
   }
 
-  private Json attempt(Changes changes, Supplier<JavaRDD<InternalRow>> rows, boolean exclusive) {
+  private Json attempt(Changes changes, Supplier<QueryExecution> rows, boolean exclusive) {
     try (Step lead = table.step("lead")) {
-      new ArrowFeed(lead, changes.schema).close();
+      new ArrowFeed(lead, changes.schema, 0).close();
       Json plan = lead.call("plan", "operation", operation, "chooses_operation", operation == null);
       String ticket = lead.call("begin", "exclusive", exclusive).text("ticket");
       List<String> emptied;

@@ -6,13 +6,16 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.executor.OutputMetrics;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.apache.spark.util.LongAccumulator;
 import parka.ParkaException;
 import parka.internal.Json;
@@ -42,7 +45,16 @@ final class WriteTasks implements Serializable {
   }
 
   /** Runs the job, and returns the reports of the tasks that Spark has accepted. */
-  List<String> run(JavaRDD<InternalRow> rows, Json plan, Map<String, String> options) {
+  List<String> run(QueryExecution query, Json plan, Map<String, String> options) {
+    boolean topsUp = !plan.text("operation").equals("bulk_insert");
+    if (plan.text("spread").equals("anywhere")) {
+      JavaRDD<ColumnarBatch> batches = ColumnCopy.batchesOf(query);
+      if (batches != null) return writeInPlace(batches, (feed, batch) -> feed.send(batch), topsUp);
+      return writeInPlace(query.toRdd().toJavaRDD(), (feed, row) -> {
+        if (feed.add(row)) feed.flush();
+      }, topsUp);
+    }
+    JavaRDD<InternalRow> rows = query.toRdd().toJavaRDD();
     int cores = rows.context().defaultParallelism();
     int senders = rows.getNumPartitions();
     int writers = TableAddress.count(options, SparkOptions.WRITERS, Math.max(cores, senders));
@@ -55,17 +67,34 @@ final class WriteTasks implements Serializable {
     }
     boolean assigns = plan.flag("assigns");
     int receivers = assigns ? assigners : writers;
-    JavaPairRDD<Long, byte[]> packets = rows.mapPartitionsToPair(part -> key(part, receivers));
-    if (!plan.text("spread").equals("anywhere")) {
-      packets = packets.repartitionAndSortWithinPartitions(new Packets.ToReceivers(receivers));
-    }
+    JavaPairRDD<Long, byte[]> packets =
+        rows.mapPartitionsToPair(part -> key(part, receivers))
+            .repartitionAndSortWithinPartitions(new Packets.ToReceivers(receivers));
     if (assigns) {
       packets = packets.mapPartitionsToPair(part -> assign(part, assigners, writers))
                     .partitionBy(new Packets.ToReceivers(writers));
     }
-    int count = packets.getNumPartitions();
-    boolean topsUp = !plan.text("operation").equals("bulk_insert");
-    return packets.mapPartitions(part -> write(part, count, topsUp)).collect();
+    return packets
+        .mapPartitions(part
+            -> part.hasNext() ? write(gather(part), writers, topsUp)
+                              : Collections.<String>emptyIterator())
+        .collect();
+  }
+
+  private interface Feeder<T> extends BiConsumer<ArrowFeed, T>, Serializable {}
+
+  /** With no shuffle, the rows stay on the native side from their keys to their files. */
+  private <T> List<String> writeInPlace(JavaRDD<T> input, Feeder<T> feeder, boolean topsUp) {
+    int count = input.getNumPartitions();
+    return input
+        .mapPartitions(part -> {
+          if (!part.hasNext()) return Collections.<String>emptyIterator();
+          Keyer keyer = new Keyer(changes.schema, 0, false);
+          while (part.hasNext()) feeder.accept(keyer.feed, part.next());
+          keyer.feed.flush();
+          return write(keyer.step, count, topsUp);
+        })
+        .collect();
   }
 
   private final class Keyer {
@@ -73,12 +102,14 @@ final class WriteTasks implements Serializable {
     final ArrowFeed feed;
     final boolean deletes;
 
+    /** With no `receivers`, its step gathers the rows itself. */
     Keyer(StructType schema, int receivers, boolean deletes) {
       String origin = "partition " + TaskContext.getPartitionId() + " of the input";
       this.deletes = deletes;
-      step = Packets.closedWithTask(table.step("key", "ticket", ticket, "receivers", receivers,
-          "origin", origin, "deletes_stored", deletes));
-      feed = new ArrowFeed(step, schema);
+      step = Packets.closedWithTask(
+          table.step("key", "ticket", ticket, "receivers", Math.max(receivers, 1), "gathers",
+              receivers == 0, "origin", origin, "deletes_stored", deletes));
+      feed = new ArrowFeed(step, schema, receivers);
       Packets.atTaskEnd(feed::close);
     }
 
@@ -133,12 +164,10 @@ final class WriteTasks implements Serializable {
     };
   }
 
-  private Iterator<String> write(
-      Iterator<Tuple2<Long, byte[]>> packets, int count, boolean topsUp) {
-    if (!packets.hasNext()) return Collections.emptyIterator();
+  private Iterator<String> write(Step gathered, int count, boolean topsUp) {
     int index = TaskContext.getPartitionId();
-    Json done = gather(packets).call(
-        "write", "ticket", ticket, "index", index, "count", count, "tops_up", topsUp);
+    Json done =
+        gathered.call("write", "ticket", ticket, "index", index, "count", count, "tops_up", topsUp);
     long[] values = COUNTS.stream().mapToLong(name -> done.number(name).longValue()).toArray();
     for (int i = 0; i < values.length; i++) counts.get(i).add(values[i]);
     OutputMetrics output = TaskContext.get().taskMetrics().outputMetrics();
