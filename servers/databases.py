@@ -19,6 +19,7 @@ class Database(Server):
 
     def __init__(self, command: list[str], folder: Path, port: int, client: list[str]) -> None:
         self.url = f"{self.scheme}://etl@localhost:{port}/shop"
+        self.port = port
         self.client = client
         self.folder = folder
         self.certificate = folder / "cert.pem"

@@ -86,6 +86,7 @@ class MySql final : public Database {
     if (tls >= TlsMode::kRequired && my_.mysql_get_ssl_cipher(link_) == nullptr) {
       return BadUsage("the server does not offer TLS");
     }
+    is_logged_in_ = true;
     socket_ = my_.mysql_get_socket(link_);
     const int on = 1;
     setsockopt(socket_, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
@@ -155,10 +156,15 @@ class MySql final : public Database {
   using Rows = std::unique_ptr<MYSQL_RES, decltype(&::mysql_free_result)>;
 
   Status LinkFailure() const {
-    return MySqlFailure(my_.mysql_errno(link_), my_.mysql_error(link_));
+    return SessionFailure(my_.mysql_errno(link_), my_.mysql_error(link_));
   }
   Status StatementFailure(MYSQL_STMT* statement) const {
-    return MySqlFailure(my_.mysql_stmt_errno(statement), my_.mysql_stmt_error(statement));
+    return SessionFailure(my_.mysql_stmt_errno(statement), my_.mysql_stmt_error(statement));
+  }
+  /// Past the login, a failure of TLS is a dropped connection and not a wrong certificate.
+  Status SessionFailure(unsigned code, const char* message) const {
+    return MySqlFailure(is_logged_in_ && code == CR_SSL_CONNECTION_ERROR ? CR_SERVER_LOST : code,
+                        message);
   }
 
   Result<Rows> Run(const std::string& statement) {
@@ -209,6 +215,7 @@ class MySql final : public Database {
 
   const MySqlLibrary& my_;
   MYSQL* link_ = my_.mysql_init(nullptr);
+  bool is_logged_in_ = false;
   int socket_ = -1;
   std::vector<std::string> bound_;
 };

@@ -180,8 +180,7 @@ Status CheckWriteConflicts(const CommitAttempt& attempt) {
     } else if (IsPrepared(attempt.now, rival.time)) {
       return Conflict(
           "a Flink checkpoint covers the pending write {0}, which must commit first; restore that "
-          "job, "
-          "or give its rows up with `parka rollback {1} {0}`",
+          "job, or give its rows up with `parka rollback {1} {0}`",
           rival.time, attempt.now.root);
     } else {
       ARROW_ASSIGN_OR_RAISE(const GroupSet held, GroupsOfPlan(attempt.now, rival));

@@ -63,7 +63,7 @@ TEST(Settings, NamesTheKeyAtFault) {
       {"hoodie.write.table.version", "7", "5, 6, 8, 9"},
       {kKeyOption, "a,a", "listed twice"},
       {"hoodie.datasource.write.insert.drop.duplicates", "true", "would change the result"},
-      {"hoodie.datasource.hive_sync.enable", "true", "would change the result"}};
+      {"changelog.enabled", "true", "would change the result"}};
   for (const auto& [key, value, message] : cases) {
     EXPECT_THAT(Settings::Parse({{key, value}}), Fails(kUsage, message));
   }
@@ -75,8 +75,8 @@ TEST(Settings, IgnoresWhatOnlyTunesAJvm) {
   const Settings settings =
       Must(Settings::Parse({{"hoodie.upsert.shuffle.parallelism", "200"},
                             {"hoodie.embed.timeline.server", "false"},
-                            {"hoodie.datasource.hive_sync.enable", "False"},
-                            {"hoodie.datasource.hive_sync.table", "t"},
+                            {"hoodie.table.cdc.enabled", "False"},
+                            {"hoodie.datasource.hive_sync.mode", "hms"},
                             {"hoodie.datasource.write.operation", "upsert"}}));
   EXPECT_TRUE(settings.ToProperties().empty());
 }
@@ -337,7 +337,7 @@ TEST(FeatureGate, RefusesByName) {
                         {"hoodie.populate.meta.fields", "false", true},
                         {"hoodie.table.cdc.enabled", "true", true},
                         {"hoodie.record.merge.strategy.id", "1897ef5f", true},
-                        {"hoodie.index.type", "FLINK_STATE", true}};
+                        {"hoodie.index.type", "UNHEARD_OF", true}};
   for (const auto& [key, value, readable] : cases) {
     ScratchTable scratch;
     scratch.PutProperties({{key, value}});

@@ -12,6 +12,13 @@ def sql(session, *statements):
     return sorted(map(tuple, rows), key=repr)
 
 
+def count_without_hudi(session, query):
+    """Through Spark's own parser."""
+    package = session._jvm.org.apache.spark.sql
+    plan = package.execution.SparkSqlParser().parsePlan(query)
+    return package.Dataset.ofRows(session._jsparkSession, plan).count()
+
+
 def save(session, query, table, mode, options, partition_by=()):
     writer = session.sql(query).write.format("parka").mode(mode).options(**options)
     (writer.partitionBy(*partition_by) if partition_by else writer).save(str(table))

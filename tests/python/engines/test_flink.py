@@ -75,7 +75,7 @@ def changes(flink, tmp_path):
     ("options", "operators", "upkeep"),
     [
         (
-            MOR | {"index.bootstrap.enabled": "true"},
+            MOR | {"index.bootstrap.enabled": "true", "hoodie.parquet.small.file.limit": "0"},
             ["index_bootstrap", "bucket_assigner", "stream_write: trips", "compact_task"],
             "commit",
         ),
@@ -142,7 +142,7 @@ def test_a_prepared_instant_outlives_other_writers_and_is_missed_when_gone(
     parka("upsert", job.path, row, KEYED)
     [savepoint] = job.run(faults="no notices", savepoints=str(tmp_path / "saved"))
     _, prepared = parka.json("timeline", job.path)
-    parka("upsert", job.path, row)
+    assert "a Flink checkpoint covers" in parka.fails("upsert", job.path, row, code=4)
     assert prepared in parka.json("timeline", job.path)
     parka("rollback", job.path, prepared["instant"])
     with pytest.raises(FlinkError, match=f"the instant {prepared['instant']} .* is gone"):
@@ -175,7 +175,6 @@ def test_all_of_flinks_types_round_trip(flink, tmp_path, hudi_rows):
         "money DECIMAL(24, 4)": "CAST('-12345678901234567890.1234' AS DECIMAL(24, 4))",
         "s STRING": "'plain'",
         "born DATE": "DATE '1999-12-31'",
-        "clock TIME": "TIME '10:11:12'",
         "wall TIMESTAMP(6)": "TIMESTAMP '2026-03-08 10:00:00.123456'",
         "moment TIMESTAMP_LTZ(3)": "TO_TIMESTAMP_LTZ(1000, 3)",
         "list ARRAY<INT>": "ARRAY[1, CAST(NULL AS INT)]",
@@ -191,6 +190,9 @@ def test_all_of_flinks_types_round_trip(flink, tmp_path, hudi_rows):
     [(wall, moment)] = hudi_rows(tmp_path / "t", "wall", "moment")
     assert wall.replace(tzinfo=None) == datetime.datetime(2026, 3, 8, 10, 0, 0, 123456)
     assert moment.timestamp() == 1
+    clocks = create(tmp_path / "clocks", "c TIME", ", 'write.operation' = 'insert'")  # Not Spark's.
+    statements = "INSERT INTO t VALUES (TIME '10:11:12')", "SELECT * FROM t"
+    assert sql(flink, clocks, *statements) == ["+I[10:11:12]"]
 
 
 def test_sql_writes_a_changelog_and_overwrites(flink, tmp_path, hudi_rows):

@@ -66,4 +66,4 @@ def check_that_repeated_tasks_leave_nothing(parka, location, kind):
         {"id": 1, "ts": 1},
         {"id": 2, "ts": 2},
     ]
-    assert parka.json("verify", location) == []
+    assert parka.json("verify", location)["faults"] == []
