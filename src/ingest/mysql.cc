@@ -159,6 +159,9 @@ class MySql final : public Database {
     return SessionFailure(my_.mysql_errno(link_), my_.mysql_error(link_));
   }
   Status StatementFailure(MYSQL_STMT* statement) const {
+    // A TLS connection that ends among the rows leaves the statement with no error of its own.
+    if (my_.mysql_stmt_errno(statement) == 0)
+      return MySqlFailure(CR_SERVER_LOST, "the connection was lost");
     return SessionFailure(my_.mysql_stmt_errno(statement), my_.mysql_stmt_error(statement));
   }
   /// Past the login, a failure of TLS is a dropped connection and not a wrong certificate.

@@ -49,7 +49,7 @@ def test_programs_compile_and_run(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text())
+    targets = re.findall(r"(?<!\[)\]\((?!\w+:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

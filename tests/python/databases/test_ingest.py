@@ -246,8 +246,8 @@ def test_a_connection_lost_among_the_rows_commits_nothing(parka, source):
     }
     eventually(lambda: source.sql(asleep[source.database.scheme]), job)
     source.database.drop_sessions()
-    job.communicate()
-    assert job.returncode == 5
+    _, notes = job.communicate()
+    assert job.returncode == 5, notes
     assert not (parka.folder / "t").exists()
 
 

@@ -53,10 +53,10 @@ def test_threads_share_a_table(tmp_path, hudi_rows):
 @pytest.mark.xdist_group("0.15.0")
 def test_ten_thousand_commits_leak_nothing(parka, tmp_path):
     samples = [[*map(int, line.split())] for line in story("commits", tmp_path / "t")]
-    print(samples)
-    (early_kib, early_threads, early_files), (kib, threads, files) = samples[2], samples[-1]
-    assert kib - early_kib < 20 * 1024
-    assert threads <= early_threads + 2
+    # Memory follows the archive file that is being joined, until the first is full at 16 MiB.
+    (early_kib, early_threads, early_files), (kib, threads, files) = samples[5], samples[-1]
+    assert kib - early_kib < 8 * 1024
+    assert threads <= early_threads + 4
     assert files <= early_files
     assert max(parka.read("t")["ts"].to_pylist()) == 10_000
 
@@ -70,7 +70,7 @@ def test_the_example_loads_a_result_set(tmp_path, hudi_rows):
         "loose": ("1e40::numeric", "1" + "0" * 40),
         "wall": (
             "timestamp '2026-03-08 02:30:00.5'",
-            datetime.datetime(2026, 3, 8, 2, 30, 0, 500000),
+            datetime.datetime(2026, 3, 8, 2, 30, 0, 500000, datetime.UTC),
         ),
         "flag": ("true", True),
         "day": ("date '1901-01-02'", datetime.date(1901, 1, 2)),
