@@ -19,11 +19,12 @@ uint64_t SeedOf(const std::string& partition, bool global) {
   return global ? 0 : StateHash(partition, 0);
 }
 
-/// A log of a pending write may come to count without changing.
-bool OthersAreWriting(const Timeline& timeline) {
+/// A log of a pending write may come to count without changing. A lookup's own write is pending
+/// too, and has no log yet; a load has no write of its own.
+bool OthersAreWriting(const Timeline& timeline, bool is_load) {
   return std::ranges::count_if(timeline.instants(), [](const Instant& instant) {
            return instant.action == Action::kDeltaCommit && !instant.completed();
-         }) > 1;
+         }) > (is_load ? 0 : 1);
 }
 
 }  // namespace
@@ -116,7 +117,8 @@ Status KeyState::CatchUp(const LiveGroups& groups, const FileSlice& slice, bool 
         return Status::OK();
       });
   if (lock != nullptr) lock->lock();
-  if (status.ok() && !OthersAreWriting(groups.table().timeline)) groups_[number].read = slice;
+  if (status.ok() && !OthersAreWriting(groups.table().timeline, /*is_load=*/lock != nullptr))
+    groups_[number].read = slice;
   return status;
 }
 

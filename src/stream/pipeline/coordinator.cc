@@ -190,9 +190,8 @@ Result<WriteResult> Coordinator::WritePlainly(Checkpoint& checkpoint, const Prop
   };
   ARROW_ASSIGN_OR_RAISE(TableState table, OpenTableNow());
   ARROW_RETURN_NOT_OK(input.CheckStillWanted(table));
-  ARROW_ASSIGN_OR_RAISE(
-      const WriteResult result,
-      WriteRows(std::move(table), input, {.operation = setup_.operation}, clear_way));
+  ARROW_ASSIGN_OR_RAISE(WriteResult result, WriteRows(std::move(table), input,
+                                                      {.operation = setup_.operation}, clear_way));
   ARROW_RETURN_NOT_OK(Replan());
   return result;
 }

@@ -68,12 +68,25 @@ final class InstantCoordinator implements OperatorCoordinator, CoordinationReque
       }
       forget();
       lead = setup.table.step("lead");
-      setup.plan(lead);
+      Json plan = setup.plan(lead);
+      if (setup.checkpoints) scheduleUpkeep(plan);
       begun = lead.call("begin", "handed_on", true);
       checkpoint = request.checkpoint;
       return begun.text("ticket");
     } catch (ParkaException failure) {
       return "!" + failure.getMessage();
+    }
+  }
+
+  /** Between two instants, since a plan made during one would take file groups from under it. */
+  private void scheduleUpkeep(Json plan) {
+    boolean appends = plan.flag("appends");
+    if (!plan.flag(appends ? "clusters" : "compacts")) return;
+    try {
+      setup.table.ask("plan", "schedule", "action", appends ? "cluster" : "compact");
+    } catch (ParkaException failure) {
+      System.getLogger("parka").log(
+          System.Logger.Level.WARNING, "upkeep waits: " + failure.getMessage());
     }
   }
 

@@ -16,7 +16,7 @@ final class PlanFunctions {
 
   private PlanFunctions() {}
 
-  /** After a commit, starts a plan if one is due, and keeps it alive until it has ended. */
+  /** After a commit, starts a plan if one waits, and keeps it alive until it has ended. */
   static final class Generate extends RichFlatMapFunction<String, String> {
     private static final long serialVersionUID = 1;
     private final SinkSetup setup;
@@ -36,7 +36,6 @@ final class PlanFunctions {
       step = setup.table.step("plan");
       Json plan;
       try {
-        step.call("schedule", "action", action);
         plan = step.call("start", "action", action);
       } catch (ParkaException.Conflict later) {
         LOG.log(
