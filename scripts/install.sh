@@ -55,6 +55,7 @@ need_build() {
 need_test() {
   need_build
   need libclang-rt-19-dev has_sanitizers
+  need llvm-19 command -v llvm-symbolizer-19 # Names frames, which tsan.supp goes by.
   need openjdk-17-jdk-headless command -v javac
   need maven command -v mvn
   need chromium command -v chromium
