@@ -54,7 +54,7 @@ jars: install-test configure
 	cmake --build build --target jni
 	@$(VENV)/python -m scripts.jars
 
-bench: all hudi server-jars jars
+bench: wheel hudi server-jars jars
 	@$(VENV)/python -m bench.run $(BENCH_FLAGS)
 
 lint: install-lint configure hudi server-jars jars

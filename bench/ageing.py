@@ -6,22 +6,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench import process, workload
-from bench.writers import check_parka, load_with_parka
+from bench.writers import check_parka, load_with_parka, total_bytes
+from real_hudi import layout
 
 _KEEP_LOGS = ("-o", "hoodie.compact.inline=false")
 _LOGS = 5
 _SMALL_TABLE_ROWS = 9_000  # So few that no commit adds a row, and only the timeline grows.
 _NEIGHBOURS = 20
+_DECAY_COMMITS, _DECAY = 200, 1.15
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`seconds` should be at most `limit` times `baseline_seconds`."""
+    """`value` should be at most `limit` times `baseline`."""
 
     name: str
-    seconds: float
-    baseline_seconds: float
+    value: float
+    baseline: float
     limit: float
+    unit: str = "s"
 
 
 def _read_seconds(table: Path) -> float:
@@ -78,4 +81,27 @@ def many_commits(folder: Path, commits: int) -> list[Comparison]:
         early = statistics.median(seconds[30 - _NEIGHBOURS // 2 : 30 + _NEIGHBOURS // 2])
         late = statistics.median(seconds[-_NEIGHBOURS:])
         comparisons.append(Comparison(f"commit {commits:,} / commit 30, {kind}", late, early, 1.5))
+    return comparisons
+
+
+def decay(folder: Path, rows: int) -> list[Comparison]:
+    """A table after 200 commits, against a fresh load of the rows that it then has."""
+    comparisons = []
+    for name in ("scattered", "recent"):
+        made = workload.generate(name, folder / name, rows, _DECAY_COMMITS)
+        aged, fresh, export = (folder / name / part for part in ("aged", "fresh", "rows.parquet"))
+        load_with_parka(made, aged)
+        for source in made.inputs[1:]:
+            process.parka("upsert", aged, source)
+        check_parka(made, aged)
+        process.parka("read", aged, "--out", export)
+        load_with_parka(replace(made, inputs=[export]), fresh)
+        process.settle()
+        sizes = [total_bytes(layout.newest_base_files(table)) / 1e6 for table in (aged, fresh)]
+        label = f"{name} after {_DECAY_COMMITS} commits / fresh"
+        comparisons += [
+            Comparison(f"{label}: size", sizes[0], sizes[1], _DECAY, "MB"),
+            Comparison(f"{label}: read", _read_seconds(aged), _read_seconds(fresh), _DECAY),
+        ]
+        shutil.rmtree(folder / name)
     return comparisons

@@ -7,6 +7,8 @@ from pathlib import Path
 import duckdb
 import pyarrow.parquet as pq
 
+from bench.hosted import DELETED
+
 
 def _digest(columns: Sequence[str], relation: str, files: Sequence[Path]) -> object:
     query = f"SELECT count(*), sum(hash({', '.join(columns)})) FROM {relation}"
@@ -18,7 +20,8 @@ def _digest(columns: Sequence[str], relation: str, files: Sequence[Path]) -> obj
 @cache
 def _expected(columns: tuple[str, ...], inputs: tuple[Path, ...]) -> object:
     newest = "SELECT DISTINCT ON (id) * FROM read_parquet(?) ORDER BY id, ts DESC"
-    return _digest(columns, f"({newest})", inputs)
+    kept = f"NOT {DELETED}" if DELETED in columns else "true"
+    return _digest(columns, f"({newest}) WHERE {kept}", inputs)
 
 
 def check_rows(writer: str, files: Sequence[Path], inputs: Sequence[Path]) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from real_hudi import jvm
 
+DELETED = "_hoodie_is_deleted"
+
 
 def _time_each(
     inputs: list[Path], load: Callable[[Path], None], upsert: Callable[[Path], None]
@@ -30,14 +32,16 @@ def _delta(args: argparse.Namespace) -> None:
 
     def load(source: Path) -> None:
         rows, partition = pq.read_table(source), args.partition or None
-        deltalake.write_deltalake(
-            args.table, rows, partition_by=partition, writer_properties=snappy
-        )
+        codec = deltalake.WriterProperties(compression="GZIP") if args.load_with_gzip else snappy
+        deltalake.write_deltalake(args.table, rows, partition_by=partition, writer_properties=codec)
 
     def upsert(source: Path) -> None:
+        rows = pq.read_table(source)
         merge = deltalake.DeltaTable(args.table).merge(
-            pq.read_table(source), match, "s", "t", writer_properties=snappy, streamed_exec=False
+            rows, match, "s", "t", writer_properties=snappy, streamed_exec=False
         )
+        if DELETED in rows.column_names:
+            merge = merge.when_matched_delete(f"s.{DELETED}")
         merge.when_matched_update_all("s.ts >= t.ts").when_not_matched_insert_all().execute()
 
     _time_each(args.inputs, load, upsert)
@@ -72,6 +76,7 @@ if __name__ == "__main__":
     parser.add_argument("inputs", type=Path, nargs="+")
     parser.add_argument("--partition", default="")
     parser.add_argument("--merge-on-read", action="store_true")
+    parser.add_argument("--load-with-gzip", action="store_true")
     parser.add_argument("--option", action="append", default=[], help="KEY=VALUE for Hudi")
     parser.add_argument("--export", type=Path, help="where a merge-on-read table's rows go")
     arguments = parser.parse_args()

@@ -43,8 +43,7 @@ def _lookup_seconds(table: Path, keys: Path) -> float:
     runs = [process.parka_json("upsert", table, keys, "--dry-run") for _ in range(5)]
     if any(run["rows_updated"] != KEYS or run["rows_inserted"] != 0 for run in runs):
         raise SystemExit(f"the index of {table.name} did not find the keys: {runs[0]}")
-    phases = (phase for run in runs for phase in run["phases"] if phase["phase"] == "index")
-    return float(statistics.median(phase["seconds"] for phase in phases))
+    return float(statistics.median(run["phases"]["index"] for run in runs))
 
 
 def run(folder: Path, rows: int, commits: int, with_spark: bool) -> Results:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bench import indexes
+from bench import indexes, shapes
 from bench.ageing import Comparison
 from bench.records import Record
 from bench.writers import Measure
@@ -33,21 +33,28 @@ def _verdict(met: bool) -> str:
 def _measures(results: Results) -> Iterator[list[str]]:
     for name, writers in results.items():
         for writer, m in writers.items():
-            times = [f"{m.load_seconds:.3f}", f"{m.commit_seconds:.3f}"]
+            seconds = m.load_seconds, m.first_commit_seconds, m.commit_seconds
+            times = [f"{each:.3f}" for each in seconds]
             sizes = [f"{size / 1e6:,.1f}" for size in (m.loaded_bytes, m.final_bytes)]
             yield [name, writer, *times, f"{m.peak_mib:,.0f}", *sizes]
 
 
 def _speedups(results: Results, peers: Sequence[str]) -> Iterator[list[str]]:
-    for label, target in _TARGETS.items():
+    others = {
+        f"{name} {step}": 1
+        for name in shapes.NAMES
+        for step in ("load", "first_commit", "commit")
+        if (step == "first_commit") == (name == "spark-gzip") or step == "commit"
+    }
+    for label, target in (_TARGETS | others).items():
         name, step = label.split()
         if name not in results:
             continue
         seconds = {writer: getattr(m, f"{step}_seconds") for writer, m in results[name].items()}
         ratios = {writer: value / seconds["parka"] for writer, value in seconds.items()}
         cells = [f"{ratios[peer]:.2f}" if peer in ratios else "" for peer in peers]
-        verdict = _verdict(ratios["delta"] >= target["required"]) if "delta" in ratios else ""
-        yield [label, *cells, str(target["required"]), str(target["goal"]), verdict]
+        verdict = _verdict(ratios["delta"] >= target) if "delta" in ratios else ""
+        yield [label, *cells, str(target), verdict]
 
 
 def _limits(results: Results, comparisons: Sequence[Comparison]) -> Iterator[list[str]]:
@@ -65,7 +72,7 @@ def _limits(results: Results, comparisons: Sequence[Comparison]) -> Iterator[lis
                 ours, theirs = (getattr(m, f"{when}_bytes") / 1e6 for m in (parka, spark))
                 yield row(f"{name}: {when} size / spark's", ours, theirs, "MB", _SIZE_LIMIT)
     for c in comparisons:
-        yield row(c.name, c.seconds, c.baseline_seconds, "s", c.limit)
+        yield row(c.name, c.value, c.baseline, c.unit, c.limit)
 
 
 def show(
@@ -75,9 +82,10 @@ def show(
     comparisons: Sequence[Comparison],
     reused: Sequence[Record],
 ) -> None:
-    header = ["Workload", "Writer", "Load s", "Commit s", "Peak MiB", "Loaded MB", "Final MB"]
+    header = ["Workload", "Writer", "Load s", "First commit s", "Commit s", "Peak MiB"]
+    header += ["Loaded MB", "Final MB"]
     show_table(header, _measures(results))
-    header = ["Times faster than", *peers, "Required over delta", "Goal", ""]
+    header = ["Times faster than", *peers, "Target over delta", ""]
     show_table(header, _speedups(results, peers))
     show_table(["Parka's", "Values", "Ratio", "At most", ""], _limits(results, comparisons))
     show_table(

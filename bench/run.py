@@ -14,9 +14,13 @@ from bench import (
     databases,
     engines,
     indexes,
+    limits,
     object_store,
+    plot,
+    reads,
     records,
     report,
+    shapes,
     streams,
     workload,
     writers,
@@ -25,10 +29,12 @@ from real_hudi.paths import CACHE
 
 WORKLOADS = ("scattered", "recent", "heavy", "scattered-mor")
 ON_SERVERS = ("s3", "databases", "streams", "in-spark", "in-flink")
-PARTS = (*WORKLOADS, "logs", "many-commits", "indexes", *ON_SERVERS)
+AT_SCALE = ("indexes", "memory", "one-row")
+PARTS = (*WORKLOADS, *shapes.NAMES, "reads", "logs", "many-commits", "decay", *AT_SCALE, *ON_SERVERS)
 PEERS = ("delta", "spark", "java")
 # Hudi's Java client takes minutes for each `heavy` commit, and its driver here is copy-on-write.
 NOT_RUN = {("java", "heavy"), ("java", "scattered-mor")}
+NOT_RUN |= {(peer, name) for peer in ("spark", "java") for name in shapes.NAMES}
 RECORDS = CACHE / "bench" / "peers.json"
 
 
@@ -64,6 +70,7 @@ def _arguments() -> argparse.Namespace:
     add("--index-rows", type=_at_least(20_000), default=20_000_000, help="rows of indexes")
     add("--stream-minutes", type=float, default=20, help="length of the steady stream")
     add("--reuse", type=_some_of(PEERS), default="", help=f"peers to take from {RECORDS}")
+    add("--plot", type=Path, help="an SVG file for the times beside delta-rs's")
     return parser.parse_args()
 
 
@@ -82,7 +89,8 @@ def _reused(args: argparse.Namespace) -> list[records.Record]:
 
 
 def _run_workload(name: str, args: argparse.Namespace, folder: Path) -> dict[str, writers.Measure]:
-    inputs = workload.generate(name.removesuffix("-mor"), folder, args.rows, args.commits)
+    generate = shapes.generate if name in shapes.NAMES else workload.generate
+    inputs = generate(name.removesuffix("-mor"), folder, args.rows, args.commits)
     inputs = replace(inputs, merge_on_read=name.endswith("-mor"))
     measures = {}
     for writer in ("parka", *args.peers):
@@ -113,6 +121,15 @@ def main() -> None:
                 comparisons += ageing.logs(folder, args.rows)
             elif name == "many-commits":
                 comparisons += ageing.many_commits(folder, args.small_commits)
+            elif name == "decay":
+                comparisons += ageing.decay(folder, args.rows)
+            elif name == "reads":
+                comparisons += reads.run(folder, args.rows, with_spark="spark" in args.peers)
+            elif name == "memory":
+                tables[limits.HEADER], growth = limits.memory(folder, args.rows)
+                comparisons.append(growth)
+            elif name == "one-row":
+                comparisons.append(limits.one_row(folder, args.rows))
             elif name == "indexes":
                 with_spark = "spark" in args.peers and "spark" not in args.reuse
                 by_index = indexes.run(folder, args.index_rows, args.commits, with_spark)
@@ -132,7 +149,7 @@ def main() -> None:
             else:
                 results[name] = _run_workload(name, args, folder)
                 results[name] |= {r.writer: r.measure for r in reused if r.workload == name}
-                if not name.endswith("-mor"):
+                if name in WORKLOADS and not name.endswith("-mor"):
                     floors[name] = writers.copy_seconds(folder / "parka")
     machine = f"{os.cpu_count()} cores, load average {load_average:.2f} at the start"
     print(f"{args.rows:,} rows, {args.commits} commits; {machine}. Every writer's rows were right.")
@@ -140,6 +157,8 @@ def main() -> None:
     report.show_indexes(by_index)
     for header, body in tables.items():
         report.show_table(header, body)
+    if args.plot:
+        plot.draw(results, floors, args.plot)
 
 
 if __name__ == "__main__":

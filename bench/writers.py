@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import deltalake
@@ -25,6 +25,7 @@ class Measure:
     peak_mib: float
     loaded_bytes: int  # Of the data files that the load wrote.
     final_bytes: int  # Of the base files of the last snapshot.
+    first_commit_seconds: float = 0
 
 
 def load_with_parka(workload: Workload, table: Path, *flags: str) -> process.Finished:
@@ -45,13 +46,13 @@ def check_parka(workload: Workload, table: Path) -> None:
     check_rows("parka", files, workload.inputs)
 
 
-def _size(files: list[Path]) -> int:
+def total_bytes(files: list[Path]) -> int:
     return sum(file.stat().st_size for file in files)
 
 
 def _measure(seconds: list[float], peak_kib: int, loaded: int, final: list[Path]) -> Measure:
     commit_seconds = statistics.median(seconds[1:])
-    return Measure(seconds[0], commit_seconds, peak_kib / 1024, loaded, _size(final))
+    return Measure(seconds[0], commit_seconds, peak_kib / 1024, loaded, total_bytes(final), seconds[1])
 
 
 def _reported(peer: process.Finished, loaded: list[Path], final: list[Path]) -> Measure:
@@ -59,7 +60,7 @@ def _reported(peer: process.Finished, loaded: list[Path], final: list[Path]) -> 
         return [line.split()[1] for line in peer.output.splitlines() if line.startswith(label)]
 
     peak_kib = max([peer.peak_kib, *map(int, values("peak_kib "))])
-    return _measure([float(value) for value in values("seconds ")], peak_kib, _size(loaded), final)
+    return _measure([float(value) for value in values("seconds ")], peak_kib, total_bytes(loaded), final)
 
 
 def _hosted(peer: str, workload: Workload, table: Path, *flags: str) -> process.Finished:
@@ -69,8 +70,13 @@ def _hosted(peer: str, workload: Workload, table: Path, *flags: str) -> process.
 
 
 def _parka(workload: Workload, table: Path) -> Measure:
-    steps = [load_with_parka(workload, table)]
-    loaded = _size(layout.base_files(table))
+    if workload.gzip_by_spark:
+        gzip = ("hoodie.parquet.compression.codec=gzip",)
+        steps = [_hosted("spark", replace(workload, inputs=workload.inputs[:1], options=gzip), table)]
+        steps[0] = replace(steps[0], peak_kib=0)
+    else:
+        steps = [load_with_parka(workload, table)]
+    loaded = total_bytes(layout.base_files(table))
     steps += [process.parka("upsert", table, source) for source in workload.inputs[1:]]
     check_parka(workload, table)
     seconds, peak_kib = [step.seconds for step in steps], max(step.peak_kib for step in steps)
@@ -78,7 +84,7 @@ def _parka(workload: Workload, table: Path) -> Measure:
 
 
 def _delta(workload: Workload, table: Path) -> Measure:
-    peer = _hosted("delta", workload, table)
+    peer = _hosted("delta", workload, table, *["--load-with-gzip"] * workload.gzip_by_spark)
     loaded, final = (
         [Path(uri) for uri in deltalake.DeltaTable(table, version=version).file_uris()]
         for version in (0, None)
@@ -126,6 +132,7 @@ def measure(writer: str, workload: Workload, table: Path, rounds: int) -> Measur
         max(run.peak_mib for run in runs),
         runs[-1].loaded_bytes,
         runs[-1].final_bytes,
+        statistics.median(run.first_commit_seconds for run in runs),
     )
 
 

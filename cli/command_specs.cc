@@ -33,7 +33,7 @@ CommandSpec WriteSpec(Request& request, Operation operation, std::string name, s
                "Parquet, Arrow, CSV or JSON files, folders of them, or - for standard input",
                Flag::Count::kAtLeastOne, request.operands),
       DryRunFlag(request), CommitMetadataFlag(request)};
-  if (operation == Operation::kOverwritePartitions) {
+  if (operation == Operation::kOverwrite) {
     own.push_back(SwitchFlag("--whole-table",
                              "Replace every partition, also those with no input rows",
                              request.whole_table));
@@ -75,7 +75,7 @@ Example:
 
 Example:
   printf 'id,city\n17,oslo\n' | parka delete trips -)"),
-      WriteSpec(request, Operation::kOverwritePartitions, "overwrite",
+      WriteSpec(request, Operation::kOverwrite, "overwrite",
                 "Replace the partitions that the input has rows for",
                 R"(Examples:
   parka overwrite trips oslo.parquet

@@ -22,24 +22,7 @@ using arrow::Result;
 using arrow::Status;
 
 ExitCode ExitCodeOf(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::kUsage:
-      return ExitCode::kUsage;
-    case ErrorKind::kInput:
-      return ExitCode::kInput;
-    case ErrorKind::kConflict:
-      return ExitCode::kConflict;
-    case ErrorKind::kStorage:
-      return ExitCode::kStorage;
-    case ErrorKind::kUnsupported:
-      return ExitCode::kUnsupported;
-    case ErrorKind::kCorrupt:
-      return ExitCode::kCorrupt;
-    case ErrorKind::kInternal:
-    case ErrorKind::kStopped:
-      break;
-  }
-  return ExitCode::kInternal;
+  return kind == ErrorKind::kStopped ? ExitCode::kInternal : static_cast<ExitCode>(kind);
 }
 
 Status PrintJson(const Json& json) {
@@ -86,7 +69,7 @@ class Runner {
   }
 
   Status OnTable(const Table& table) {
-    const bool dry_run = request_.dry_run;
+    const UpkeepOptions upkeep{request_.dry_run};
     const std::string instant = request_.first_operand();
     constexpr int kNewestVersion = 9;
     const int version = request_.options.table_version.value_or(kNewestVersion);
@@ -100,13 +83,13 @@ class Runner {
       case Command::kSync:
         return Sync(table);
       case Command::kDropPartition:
-        return Summarize(table.DropPartitions(request_.operands, dry_run));
+        return Summarize(table.DropPartitions(request_.operands, upkeep));
       case Command::kRead:
         return Read(table);
       case Command::kInfo:
         return Show(table.Info());
       case Command::kTimeline:
-        return List(table.Timeline(request_.with_archived));
+        return List(table.Timeline({request_.with_archived}));
       case Command::kFiles:
         return List(table.Files());
       case Command::kVerify:
@@ -114,26 +97,26 @@ class Runner {
       case Command::kReport:
         return WriteReport(table);
       case Command::kClean:
-        return Summarize(table.Clean(dry_run));
+        return Summarize(table.Clean(upkeep));
       case Command::kArchive:
-        return Summarize(table.Archive(dry_run));
+        return Summarize(table.Archive(upkeep));
       case Command::kCompact:
-        return Summarize(table.Compact(dry_run));
+        return Summarize(table.Compact(upkeep));
       case Command::kCluster:
-        return Summarize(table.Cluster(request_.sort_by, dry_run));
+        return Summarize(table.Cluster(request_.sort_by, upkeep));
       case Command::kSavepoint:
         return Summarize(request_.delete_savepoint ? table.DeleteSavepoint(instant)
                                                    : table.Savepoint(instant));
       case Command::kRestore:
-        return Summarize(table.Restore(instant, dry_run));
+        return Summarize(table.Restore(instant, upkeep));
       case Command::kRollback:
-        return Summarize(table.Rollback(instant, dry_run));
+        return Summarize(table.Rollback(instant, upkeep));
       case Command::kIndex:
         return Index(table);
       case Command::kUpgrade:
-        return Summarize(table.Upgrade(version, dry_run));
+        return Summarize(table.Upgrade(version, upkeep));
       case Command::kDowngrade:
-        return Summarize(table.Downgrade(version, dry_run));
+        return Summarize(table.Downgrade(version, upkeep));
       case Command::kPrint:
       case Command::kOptions:
       case Command::kCompletion:
@@ -267,8 +250,8 @@ class Runner {
 
   Status Index(const Table& table) {
     if (request_.check_index) return ShowFaults(table.CheckIndex());
-    return Summarize(request_.drop_index ? table.DropIndex(request_.dry_run)
-                                         : table.BuildIndex(request_.dry_run));
+    return Summarize(request_.drop_index ? table.DropIndex({request_.dry_run})
+                                         : table.BuildIndex({}, {request_.dry_run}));
   }
 
   Status ShowFaults(const Result<VerifyResult>& result) {

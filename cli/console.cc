@@ -1,6 +1,7 @@
 #include "console.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -35,6 +36,11 @@ void EraseProgress() {
 }  // namespace
 
 void PrepareProcess() {
+#ifdef __GLIBC__
+  // Otherwise each row group's vectors come fresh from the kernel, a page fault at a time.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {

@@ -211,7 +211,7 @@ Flag OperationFlag(std::string help, Request& request) {
                 {"insert", Operation::kInsert},
                 {"bulk-insert", Operation::kBulkInsert},
                 {"delete", Operation::kDelete},
-                {"overwrite", Operation::kOverwritePartitions}};
+                {"overwrite", Operation::kOverwrite}};
             std::string name = InLowerCase(text);
             std::ranges::replace(name, '_', '-');
             if (!kOperations.contains(name)) {
@@ -227,19 +227,19 @@ FlagGroup IngestFlags(Request& request) {
       "What to read",
       {
           TextFlag("--source-table", "NAME", "A table or view, as NAME or SCHEMA.NAME",
-                   source.table),
+                   source.source_table),
           TextFlag("--query", "SQL", "A query, in place of a table", source.query),
           TextFlag("--incremental-column", "NAME",
                    "A column that rises when a row changes; only newer rows are read",
                    source.incremental_column),
           {"--source-limit", "N",
            "At most this many rows in a pull, and those that tie with the last",
-           [&source](Value text) { source.limit = WholeNumber(text, 1, INT64_MAX); }},
+           [&source](Value text) { source.source_limit = WholeNumber(text, 1, INT64_MAX); }},
           TextFlag("--look-back", "SPAN",
                    "Look this far behind the position for late rows, such as 10m or 1000",
                    source.look_back),
           TextFlag("--from", "POSITION", "Go on from this position, or `earliest`, once",
-                   source.from),
+                   source.from_position),
           TextFlag("--delete-column", "NAME",
                    "Delete the rows in which this is true, not 0, or a time", source.delete_column),
           SwitchFlag("--null-for-unfit",
@@ -276,7 +276,7 @@ FlagGroup StreamFlags(Request& request) {
              stream.parallelism = static_cast<int>(WholeNumber(text, 1, 256));
            }},
           TextFlag("--from", "POSITION", "Go on from this position, `earliest` or `latest`, once",
-                   stream.from),
+                   stream.from_position),
           PairFlag("--kafka", "KEY=VALUE", "A setting of librdkafka, such as security.protocol=SSL",
                    source.kafka),
           TextFlag("--kafka-props", "FILE", "A properties file of such settings, for passwords",

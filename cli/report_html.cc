@@ -81,7 +81,7 @@ std::string Summary(const TableInfo& info) {
       "<p>{1}, version {2}. {3} in {4} and {5}.<br>Key: {6}. Partitioned by: {7}. Index: "
       "{8}.</p>\n",
       Escaped(info.name), info.type == TableType::kCopyOnWrite ? "Copy-on-write" : "Merge-on-read",
-      info.version, ByteSize(info.bytes), Counted(info.base_files, "base file"),
+      info.table_version, ByteSize(info.bytes), Counted(info.base_files, "base file"),
       Counted(info.log_files, "log file"), names(info.key), names(info.partition_by),
       Escaped(info.index));
 }

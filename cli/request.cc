@@ -119,7 +119,7 @@ Status ParseCommand(const CommandSpec& spec, std::vector<std::string> words, Req
   request.name = spec.name;
   if (spec.command == Command::kWrite) request.write.operation = spec.operation;
   if (request.whole_table) {
-    if (request.write.operation != Operation::kOverwritePartitions) {
+    if (request.write.operation != Operation::kOverwrite) {
       return Status::Invalid("--whole-table needs --operation overwrite");
     }
     request.write.operation = Operation::kOverwriteTable;

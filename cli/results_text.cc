@@ -130,7 +130,7 @@ std::string ToText(const TableInfo& info) {
   add("Name", info.name);
   add("Type", fmt::format("{}, table version {}",
                           info.type == TableType::kCopyOnWrite ? "copy-on-write" : "merge-on-read",
-                          info.version));
+                          info.table_version));
   add("Key", NamesOrNone(info.key));
   add("Ordering", NamesOrNone(info.ordering));
   add("Partitioned by", NamesOrNone(info.partition_by));

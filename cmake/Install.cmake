@@ -2,11 +2,11 @@
 include(CMakePackageConfigHelpers)
 
 file(CONFIGURE OUTPUT empty.cc CONTENT "")
-file(CONFIGURE OUTPUT exported.map CONTENT "{ global: parka_*; _Z*5parka*; local: *; };")
 add_library(parka_shared SHARED ${PROJECT_BINARY_DIR}/empty.cc)
 target_link_libraries(parka_shared PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,parka_api>)
-target_link_options(parka_shared PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exported.map)
-set_target_properties(parka_shared PROPERTIES OUTPUT_NAME parka SOVERSION 0)
+set(exported ${PROJECT_SOURCE_DIR}/cmake/exported.map)
+target_link_options(parka_shared PRIVATE LINKER:--version-script=${exported})
+set_target_properties(parka_shared PROPERTIES OUTPUT_NAME parka SOVERSION 0 LINK_DEPENDS ${exported})
 
 install(TARGETS parka DESTINATION bin)
 install(TARGETS parka_shared DESTINATION lib)

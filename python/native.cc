@@ -31,10 +31,20 @@ void KeepNotice(void*, const char* text) {
   notices.emplace_back(text);
 }
 
+bool HasNotices() {
+  const std::lock_guard lock(notices_mutex);
+  return !notices.empty();
+}
+
 int HandleSignals(void*) {
   if (interruption == nullptr) return 0;
   const nb::gil_scoped_acquire gil;
   if (!*interruption && PyErr_CheckSignals() != 0) interruption->emplace();
+  try {
+    if (!*interruption && HasNotices()) nb::module_::import_("parka._handle").attr("log_notices")();
+  } catch (nb::python_error& error) {
+    interruption->emplace(std::move(error));
+  }
   return interruption->has_value() ? 1 : 0;
 }
 
@@ -79,7 +89,7 @@ void FreeStream(void* pointer) noexcept {
 class Handle {
  public:
   Handle(const nb::bytes& path, const std::string& options) {
-    const parka_callbacks callbacks{nullptr, KeepNotice, nullptr, HandleSignals};
+    const parka_callbacks callbacks{sizeof callbacks, nullptr, KeepNotice, nullptr, HandleSignals};
     const char* name = path.c_str();
     Unlocked([&] { return parka_table_open(name, options.c_str(), &callbacks, &table_); });
   }

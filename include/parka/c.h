@@ -20,9 +20,8 @@ typedef struct parka_table parka_table;
 typedef struct parka_error parka_error;
 typedef struct parka_bytes parka_bytes;
 typedef struct parka_tasks parka_tasks;
-typedef struct parka_step parka_step;
 
-/* As parka::ErrorKind, and as the command's exit codes. */
+/* As parka::ErrorKind. Those up to 7 are the command's exit codes too. */
 typedef enum parka_error_kind {
   PARKA_INTERNAL = 1,
   PARKA_USAGE = 2,
@@ -47,6 +46,7 @@ void parka_bytes_free(parka_bytes* bytes);
 
 /* Each may be null. They are called from any thread, while the table or a scan of it lives. */
 typedef struct parka_callbacks {
+  size_t size; /* Set it to sizeof(parka_callbacks), so that later releases can add members. */
   void* user;
   void (*on_notice)(void* user, const char* text);
   void (*on_progress)(void* user, const char* unit, int64_t done, int64_t total);
@@ -82,17 +82,6 @@ parka_error* parka_tasks_finish(parka_tasks* tasks, size_t index, const char* re
 /* The worker's step, on the same table opened with the same options. */
 parka_error* parka_table_run_task(const parka_table* table, const char* task, size_t size,
                                   parka_bytes** result);
-
-/* The steps of a write, a plan or a scan, for an engine that spreads the rows too. Each takes
- * bytes, gives bytes and has calls, which docs/c.md lists. A step may outlive its table, and serves
- * one thread at a time. A pull leaves null in `bytes` when there are no more. */
-parka_error* parka_step_open(const parka_table* table, const char* name, const char* arguments,
-                             parka_step** step);
-parka_error* parka_step_push(parka_step* step, const char* bytes, size_t size);
-parka_error* parka_step_pull(parka_step* step, parka_bytes** bytes);
-parka_error* parka_step_call(parka_step* step, const char* name, const char* arguments,
-                             parka_bytes** result);
-void parka_step_close(parka_step* step);
 
 #ifdef __cplusplus
 }

@@ -125,13 +125,14 @@ class DataStream {
 struct WriteResult;
 
 struct StreamOptions {
-  /// kUpsert, kInsert, kBulkInsert or kDelete. By default `write.operation`.
+  /// kUpsert, kInsert, kBulkInsert or kDelete. By default what Hudi's option `write.operation`
+  /// says.
   std::optional<Operation> operation;
   /// The longest that a row waits for its commit to begin.
   double checkpoint_seconds = 10;
   int parallelism = 0;  ///< 0: one subtask for each thread.
   /// A position to go on from in place of the table's, or `earliest`. Each value takes effect once.
-  std::string from;
+  std::string from_position;
   /// `PORT` or `HOST:PORT` for Prometheus to scrape. By default nothing listens.
   std::string metrics;
   std::map<std::string, std::string> commit_metadata;

@@ -8,14 +8,14 @@ namespace parka {
 
 /// What went wrong, grouped by what the caller should do about it.
 enum class ErrorKind : uint8_t {
-  kUsage,        ///< Fix the call: an option, a flag or an instant is wrong.
-  kInput,        ///< Fix the rows or the input file.
-  kConflict,     ///< Another writer was in the way. Trying again may succeed.
-  kStorage,      ///< The file system or a server failed.
-  kUnsupported,  ///< The table uses a feature that Parka cannot keep correct.
-  kCorrupt,      ///< A file of the table is damaged or missing.
-  kInternal,     ///< A fault in Parka, or memory ran out.
-  kStopped,      ///< Options::should_stop asked for it.
+  kInternal = 1,  ///< A fault in Parka, or memory ran out.
+  kUsage,         ///< Fix the call: an option, a flag or an instant is wrong.
+  kInput,         ///< Fix the rows or the input file.
+  kConflict,      ///< Another writer was in the way. Trying again may succeed.
+  kStorage,       ///< The file system or a server failed.
+  kUnsupported,   ///< The table uses a feature that Parka cannot keep correct.
+  kCorrupt,       ///< A file of the table is damaged or missing.
+  kStopped,       ///< Options::should_stop asked for it.
 };
 
 /// The kind of a failed status that any Parka function returned.

@@ -11,21 +11,21 @@ namespace parka {
 
 /// What to read from a database. docs/databases.md has the rules.
 struct IngestOptions {
-  std::string table;  ///< `name` or `schema.name`. Give this or the query.
+  std::string source_table;  ///< `name` or `schema.name`. Give this or the query.
   std::string query;
 
   /// A column that rises whenever a row changes. With none, every pull reads all rows.
   std::string incremental_column;
   /// The most rows in one pull, apart from those that tie with the last.
-  std::optional<int64_t> limit;
+  std::optional<int64_t> source_limit;
   /// How far behind the position late rows are looked for: a number, or for times such as `10m`.
   std::string look_back;
   /// A position to go on from, in place of the table's. Each value takes effect once.
-  std::string from;
+  std::string from_position;
 
   std::string delete_column;  ///< A row is deleted if this holds true, not 0, or a time.
-  bool null_for_unfit =
-      false;                  ///< Stores null for a value such as a zero date, in place of failing.
+  /// Stores null for a value such as a zero date, in place of failing.
+  bool null_for_unfit = false;
   std::string password_file;  ///< By default the password is in PARKA_SOURCE_PASSWORD.
 
   /// Pulls until Options::should_stop says so, through lost connections, and returns the sums.

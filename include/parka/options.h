@@ -36,8 +36,10 @@ struct Options {
   std::shared_ptr<const Merger> merger;
   std::shared_ptr<CustomIndex> custom_index;  ///< See parka/index.h.
 
-  int threads = 0;           ///< 0: every core, and on S3 or HDFS at least 8.
-  int64_t memory_bytes = 0;  ///< Input past this spills to disk. 0: a quarter of the memory.
+  /// 0: every core, and on S3 or HDFS at least 8; past two, only one for each 64 MiB of the memory.
+  int threads = 0;
+  /// Rows past this spill to disk. 0: a quarter of the machine's memory or the container's limit.
+  int64_t memory_bytes = 0;
   /// Receives what the user should know but need not act on. Called one line at a time.
   std::function<void(std::string_view)> on_notice;
   /// These two are called between steps of long work, from any of its threads. A write that is
@@ -63,7 +65,7 @@ enum class Operation : uint8_t {
   kInsert,      ///< Adds rows without looking their keys up; tops up small files.
   kBulkInsert,  ///< As kInsert, into new files only.
   kDelete,
-  kOverwritePartitions,  ///< Replaces the partitions that the input has rows for.
+  kOverwrite,  ///< Replaces the partitions that the input has rows for.
   kOverwriteTable,
 };
 
@@ -73,6 +75,14 @@ struct WriteOptions {
   std::map<std::string, std::string> commit_metadata;
   /// Reads and routes the input and reports the counts, but changes nothing.
   bool dry_run = false;
+};
+
+struct UpkeepOptions {
+  bool dry_run = false;  ///< Reports what would be done, but changes nothing.
+};
+
+struct TimelineOptions {
+  bool with_archived = false;
 };
 
 /// How to read input files. Whatever is left empty is worked out from each file.

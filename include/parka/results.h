@@ -55,7 +55,7 @@ struct WriteResult {
 struct TableInfo {
   std::string name;
   TableType type = TableType::kCopyOnWrite;
-  int version = 0;
+  int table_version = 0;
   std::vector<std::string> key;
   std::vector<std::string> ordering;
   std::vector<std::string> partition_by;

@@ -45,7 +45,7 @@ class Table {
                                            const StreamOptions& options = {},
                                            ExplainFormat format = ExplainFormat::kText) const;
   arrow::Result<WriteResult> DropPartitions(const std::vector<std::string>& partitions,
-                                            bool dry_run = false) const;
+                                            const UpkeepOptions& options = {}) const;
 
   /// The stream reads one snapshot, and may outlive the handle.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Scan(
@@ -55,41 +55,44 @@ class Table {
   arrow::Result<SyncResult> Sync(const SyncOptions& options = {}) const;
 
   arrow::Result<TableInfo> Info() const;
-  arrow::Result<std::vector<TimelineEntry>> Timeline(bool with_archived = false) const;
+  arrow::Result<std::vector<TimelineEntry>> Timeline(const TimelineOptions& options = {}) const;
   /// The files of the current snapshot.
   arrow::Result<std::vector<DataFile>> Files() const;
   /// Damage is reported in the result; a failure means that the check itself could not run.
   arrow::Result<VerifyResult> Verify() const;
 
   /// Each of these first finishes a plan of its kind that another writer left pending.
-  arrow::Result<UpkeepResult> Clean(bool dry_run = false) const;
-  arrow::Result<UpkeepResult> Compact(bool dry_run = false) const;
+  arrow::Result<UpkeepResult> Clean(const UpkeepOptions& options = {}) const;
+  arrow::Result<UpkeepResult> Compact(const UpkeepOptions& options = {}) const;
   /// Merges small files or, given columns, sorts each partition by them.
   arrow::Result<UpkeepResult> Cluster(const std::vector<std::string>& sort_by = {},
-                                      bool dry_run = false) const;
-  arrow::Result<UpkeepResult> Archive(bool dry_run = false) const;
+                                      const UpkeepOptions& options = {}) const;
+  arrow::Result<UpkeepResult> Archive(const UpkeepOptions& options = {}) const;
 
   /// Keeps the files of a commit, by default the last, from being cleaned.
   arrow::Result<UpkeepResult> Savepoint(const std::string& instant = {}) const;
   arrow::Result<UpkeepResult> DeleteSavepoint(const std::string& instant) const;
   /// Undoes every commit after a savepoint, by default the last.
-  arrow::Result<UpkeepResult> Restore(const std::string& instant = {}, bool dry_run = false) const;
+  arrow::Result<UpkeepResult> Restore(const std::string& instant = {},
+                                      const UpkeepOptions& options = {}) const;
   /// Undoes a pending write or the last commit. With no instant: every pending write that shows no
   /// sign of life, and never a commit.
-  arrow::Result<UpkeepResult> Rollback(const std::string& instant = {}, bool dry_run = false) const;
+  arrow::Result<UpkeepResult> Rollback(const std::string& instant = {},
+                                       const UpkeepOptions& options = {}) const;
 
-  /// Makes `Options::index` the table's index, or else builds the present one anew. Buckets are
-  /// built by rewriting every row. After a failure, call it again.
-  arrow::Result<UpkeepResult> BuildIndex(bool dry_run = false) const;
+  /// Makes `kind`, or else `Options::index`, the table's index; with neither, builds the present
+  /// one anew. Buckets are built by rewriting every row. After a failure, call it again.
+  arrow::Result<UpkeepResult> BuildIndex(const std::string& kind = {},
+                                         const UpkeepOptions& options = {}) const;
   /// Removes what the index stores, and leaves the bloom index, which is global if that one was.
-  arrow::Result<UpkeepResult> DropIndex(bool dry_run = false) const;
+  arrow::Result<UpkeepResult> DropIndex(const UpkeepOptions& options = {}) const;
   /// The part of Verify that holds the index and the metadata table against the rows.
   arrow::Result<VerifyResult> CheckIndex() const;
 
   /// Takes the table to version 5, 6, 8 or 9. It is whole, in one version, at every moment; after a
   /// failure, call the same again.
-  arrow::Result<UpkeepResult> Upgrade(int version, bool dry_run = false) const;
-  arrow::Result<UpkeepResult> Downgrade(int version, bool dry_run = false) const;
+  arrow::Result<UpkeepResult> Upgrade(int table_version, const UpkeepOptions& options = {}) const;
+  arrow::Result<UpkeepResult> Downgrade(int table_version, const UpkeepOptions& options = {}) const;
 
  private:
   struct State;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "parka/c.h"
+#include "api/c/steps.h"
 
 namespace {
 
@@ -70,7 +70,7 @@ parka_step* StepAt(jlong address) { return reinterpret_cast<parka_step*>(address
   extern "C" JNIEXPORT Returned JNICALL Java_parka_internal_Native_##name
 
 PARKA_NATIVE(jlong, openTable)(JNIEnv* env, jclass owner, jbyteArray path, jbyteArray options) {
-  const parka_callbacks callbacks{nullptr, KeepNotice, nullptr, nullptr};
+  const parka_callbacks callbacks{sizeof callbacks, nullptr, KeepNotice, nullptr, nullptr};
   parka_table* table = nullptr;
   Calling(env, owner, [&](parka_bytes**) {
     return parka_table_open(FromJava(env, path).c_str(), FromJava(env, options).c_str(), &callbacks,

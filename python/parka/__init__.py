@@ -3,7 +3,7 @@
 from parka import _native
 from parka._errors import (
     ConflictError,
-    CorruptTableError,
+    CorruptError,
     InputError,
     ParkaError,
     StorageError,
@@ -26,7 +26,7 @@ from parka._table import Table, write
 __version__ = _native.version()
 __all__ = [
     "ConflictError",
-    "CorruptTableError",
+    "CorruptError",
     "DataFile",
     "Fault",
     "InputError",

@@ -27,7 +27,7 @@ class UnsupportedError(ParkaError):
     """The table uses a feature that Parka cannot keep correct."""
 
 
-class CorruptTableError(ParkaError):
+class CorruptError(ParkaError):
     """A file of the table is damaged or missing."""
 
 
@@ -37,7 +37,7 @@ _BY_KIND: dict[int, type[ParkaError]] = {
     4: ConflictError,
     5: StorageError,
     6: UnsupportedError,
-    7: CorruptTableError,
+    7: CorruptError,
 }
 
 

@@ -17,6 +17,12 @@ def _encoded(arguments: Mapping[str, object]) -> str:
     return json.dumps(arguments, default=os.fspath)
 
 
+def log_notices() -> None:
+    """The native module calls this too, during long calls."""
+    for notice in _native.take_notices():
+        _log.warning("%s", notice.decode(errors="replace"))
+
+
 class Handle:
     def __init__(self, path: str, options: Mapping[str, object]) -> None:
         self._process = os.getpid()
@@ -51,5 +57,4 @@ class Handle:
         try:
             return action(self._native)
         finally:
-            for notice in _native.take_notices():
-                _log.warning("%s", notice.decode(errors="replace"))
+            log_notices()

@@ -9,8 +9,6 @@ class _Result:
     @classmethod
     def _of(cls, json: dict[str, Any]) -> Self:
         values = {field.name: json[field.name] for field in fields(cls)}
-        if "phases" in values:
-            values["phases"] = {each["phase"]: each["seconds"] for each in values["phases"]}
         if "upkeep" in values:
             values["upkeep"] = [UpkeepResult._of(each) for each in values["upkeep"]]
         if "faults" in values:
@@ -66,7 +64,7 @@ class TableInfo(_Result):
 
     name: str
     type: str
-    version: int
+    table_version: int
     key: list[str]
     ordering: list[str]
     partition_by: list[str]

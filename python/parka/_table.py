@@ -49,8 +49,8 @@ class Table:
     is then. Threads and forked processes may share a handle.
 
     `key`, `ordering`, `partition_by`, `type`, `table_version` and `index` shape a new table, which
-    remembers them. `options` are settings by Hudi's keys, and `storage_options` those of S3 or
-    HDFS. Input past `memory_bytes` spills to disk.
+    remembers them. `hoodie_options` are settings by Hudi's keys, and `storage_options` those of
+    S3 or HDFS. Input past `memory_bytes` spills to disk.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Table:
         type: Literal["cow", "mor"] | None = None,
         table_version: int | None = None,
         index: str | None = None,
-        options: _Settings = None,
+        hoodie_options: _Settings = None,
         storage_options: _Settings = None,
         threads: int | None = None,
         memory_bytes: int | None = None,
@@ -79,7 +79,7 @@ class Table:
             "type": type,
             "table_version": table_version,
             "index": index,
-            "hoodie": _as_text(options),
+            "hoodie": _as_text(hoodie_options),
             "storage": _as_text(storage_options),
             "threads": threads,
             "memory_bytes": memory_bytes,
@@ -168,10 +168,10 @@ class Table:
         url: str,
         operation: _Operation = "upsert",
         *,
-        table: str | None = None,
+        source_table: str | None = None,
         query: str | None = None,
         incremental_column: str | None = None,
-        limit: int | None = None,
+        source_limit: int | None = None,
         look_back: str | int | None = None,
         from_position: str | int | None = None,
         delete_column: str | None = None,
@@ -190,10 +190,10 @@ class Table:
             "ingest",
             url=url,
             operation=operation,
-            table=table,
+            source_table=source_table,
             query=query,
             incremental_column=incremental_column,
-            limit=limit,
+            source_limit=source_limit,
             delete_column=delete_column,
             null_for_unfit=null_for_unfit,
             password_file=password_file,
@@ -201,20 +201,25 @@ class Table:
             poll_seconds=poll_seconds,
             commit_metadata=_as_text(commit_metadata),
             dry_run=dry_run,
-            **_as_text({"look_back": look_back, "from": from_position}),
+            **_as_text({"look_back": look_back, "from_position": from_position}),
         )
         return WriteResult._of(result)
 
     def stream(
         self,
         source: _Path,
-        operation: _Operation = "upsert",
+        operation: _Operation | None = None,
         *,
         once: bool = False,
         checkpoint_seconds: float | None = None,
         parallelism: int | None = None,
         from_position: str | None = None,
         format: str | None = None,
+        delimiter: str | None = None,
+        encoding: str | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        decimal_comma: bool | None = None,
+        skip_lines: int | None = None,
         column_types: Mapping[str, str] | None = None,
         rejects: _Path | None = None,
         kafka: _Settings = None,
@@ -235,13 +240,18 @@ class Table:
             checkpoint_seconds=checkpoint_seconds,
             parallelism=parallelism,
             format=format,
+            delimiter=delimiter,
+            encoding=encoding,
+            date_order=date_order,
+            decimal_comma=decimal_comma,
+            skip_lines=skip_lines,
             column_types=_as_text(column_types),
             rejects=rejects,
             kafka=_as_text(kafka),
             schema_file=schema_file,
             registry=registry,
             commit_metadata=_as_text(commit_metadata),
-            **_as_text({"from": from_position, "metrics": metrics}),
+            **_as_text({"from_position": from_position, "metrics": metrics}),
         )
         return WriteResult._of(result)
 
@@ -345,11 +355,9 @@ class Table:
 
     def build_index(self, kind: str | None = None, *, dry_run: bool = False) -> UpkeepResult:
         """Makes `kind` the table's index, or builds the present one anew."""
-        handle = Handle(self.path, self._opening | {"index": kind}) if kind else self._handle
-        result = UpkeepResult._of(handle.call("build_index", dry_run=dry_run))
-        if kind and not dry_run:
-            self._forget("index")
-        return result
+        if kind is None:
+            return self._upkeep("build_index", dry_run=dry_run)
+        return self._reshape("build_index", "index", dry_run, kind=kind)
 
     def drop_index(self, *, dry_run: bool = False) -> UpkeepResult:
         """Removes what the index stores, and leaves the bloom index."""
@@ -359,13 +367,13 @@ class Table:
         """The part of `verify` that holds the index against the rows."""
         return VerifyResult._of(self._handle.call("check_index"))
 
-    def upgrade(self, version: int, *, dry_run: bool = False) -> UpkeepResult:
+    def upgrade(self, table_version: int, *, dry_run: bool = False) -> UpkeepResult:
         """Takes the table to version 6, 8 or 9. Stop its other writers and readers first."""
-        return self._reshape("upgrade", "table_version", dry_run, version=version)
+        return self._reshape("upgrade", "table_version", dry_run, table_version=table_version)
 
-    def downgrade(self, version: int, *, dry_run: bool = False) -> UpkeepResult:
+    def downgrade(self, table_version: int, *, dry_run: bool = False) -> UpkeepResult:
         """Takes the table to version 8, 6 or 5. Stop its other writers and readers first."""
-        return self._reshape("downgrade", "table_version", dry_run, version=version)
+        return self._reshape("downgrade", "table_version", dry_run, table_version=table_version)
 
     def _upkeep(self, name: str, **arguments: object) -> UpkeepResult:
         return UpkeepResult._of(self._handle.call(name, **arguments))

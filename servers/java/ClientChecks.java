@@ -29,6 +29,7 @@ import parka.ParkaException;
 import parka.ParkaTable;
 import parka.Rows;
 import parka.TableOptions;
+import parka.WriteOptions;
 import parka.WriteResult;
 
 /** Uses the Java client as a scheduler would: `ClientChecks STORY TABLE_PATH`. */
@@ -84,7 +85,7 @@ public final class ClientChecks {
       }
       try (ArrowReader reader =
                new ArrowStreamReader(new ByteArrayInputStream(bytes.toByteArray()), memory)) {
-        table.write(Operation.DELETE, ArrowRows.of(reader), Map.of("run", "é\t\"7\""));
+        table.write(ArrowRows.of(reader), new WriteOptions().operation(Operation.DELETE).commitMetadata("run", "é\t\"7\""));
       }
     }
     System.out.println(table.compact().instants().size());

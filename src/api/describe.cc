@@ -65,7 +65,7 @@ Result<std::vector<DataFile>> DescribeFiles(const TableState& table) {
 Result<TableInfo> DescribeTable(const TableState& table) {
   TableInfo info{.name = table.settings.Text(Option::kTableName),
                  .type = table.type,
-                 .version = table.traits.version,
+                 .table_version = table.traits.version,
                  .key = table.settings.List(Option::kKeyFields),
                  .ordering = table.settings.List(Option::kOrderingFields),
                  .partition_by = PartitionFieldNames(table.settings),

@@ -1,12 +1,11 @@
 #include "api/options.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 #include <mutex>
 #include <system_error>
 
+#include "base/machine.h"
 #include "base/text.h"
 #include "parka/index.h"
 #include "sources/column_names.h"
@@ -16,16 +15,7 @@ namespace parka {
 namespace {
 
 constexpr int kMostThreads = 1024;
-
-/// The machine's memory, or the container's limit if that is less.
-int64_t AvailableMemory() {
-  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (int64_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
-}
+constexpr int64_t kBytesForAThread = int64_t{64} << 20;  // It works on a few row groups at a time.
 
 /// A column such as `Order ID` is stored as `Order_ID`, and may be named either way.
 std::string FieldList(std::vector<std::string> names) {
@@ -81,13 +71,16 @@ Result<Context> ContextOf(const Options& options, std::shared_ptr<Storage> stora
   }
   if (options.memory_bytes < 0) return BadUsage("memory must not be negative");
   Context context = LocalContext(options.threads);
-  if (storage->IsRemote() && options.threads == 0) {  // They spend much of their time waiting.
-    context.workers = std::make_shared<Workers>(std::max(context.workers->threads(), 8));
+  context.memory_bytes = options.memory_bytes > 0 ? options.memory_bytes : AvailableMemory() / 4;
+  if (options.threads == 0) {
+    // On a remote store they spend much of their time waiting.
+    const int useful = std::max(context.workers->threads(), storage->IsRemote() ? 8 : 1);
+    const int64_t affordable = std::max<int64_t>(2, context.memory_bytes / kBytesForAThread);
+    context.workers = std::make_shared<Workers>(std::min<int64_t>(useful, affordable));
   }
   context.storage = std::move(storage);
   context.on_progress = options.on_progress;
   context.should_stop = options.should_stop;
-  context.memory_bytes = options.memory_bytes > 0 ? options.memory_bytes : AvailableMemory() / 4;
   if (options.on_notice) {
     // A table is opened several times in one call, and would repeat itself.
     struct Said {

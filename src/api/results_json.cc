@@ -4,7 +4,11 @@
 
 namespace parka {
 
-Json ToJson(const PhaseTime& phase) { return {{"phase", phase.phase}, {"seconds", phase.seconds}}; }
+Json ToJson(const std::vector<PhaseTime>& phases) {
+  Json seconds = Json::object();
+  for (const PhaseTime& each : phases) seconds[each.phase] = each.seconds;
+  return seconds;
+}
 
 Json ToJson(const WriteResult& result) {
   return {{"instant", result.instant},
@@ -50,7 +54,7 @@ Json ToJson(const TableInfo& info) {
   }
   return {{"name", info.name},
           {"type", info.type == TableType::kCopyOnWrite ? "cow" : "mor"},
-          {"version", info.version},
+          {"table_version", info.table_version},
           {"key", info.key},
           {"ordering", info.ordering},
           {"partition_by", info.partition_by},

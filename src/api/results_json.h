@@ -19,7 +19,7 @@ Json ToJson(const DataFile& file);
 Json ToJson(const Fault& fault);
 Json ToJson(const VerifyResult& result);
 Json ToJson(const OptionHelp& option);
-Json ToJson(const PhaseTime& phase);
+Json ToJson(const std::vector<PhaseTime>& phases);
 
 template <typename T>
 Json ToJson(const std::vector<T>& items) {

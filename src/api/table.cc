@@ -65,6 +65,7 @@ struct Table::State {
   std::string path;
   Settings given;
   StorageOptions storage;
+  Options opened_with;
 
   template <typename Body>
   auto OnTable(Body body) const {
@@ -208,7 +209,7 @@ Result<Table> TableAccess::Open(const Context& context, const std::string& root,
   if (root.empty()) return BadUsage("the table's path is empty");
   ARROW_ASSIGN_OR_RAISE(Settings given, SettingsOf(options));
   ARROW_ASSIGN_OR_RAISE(StorageOptions storage, ParseStorageOptions(StorageOptionsOf(options)));
-  Table::State state{context, root, std::move(given), std::move(storage)};
+  Table::State state{context, root, std::move(given), std::move(storage), options};
   state.context.participant = meta::Participant();
   state.context.indexes =
       std::make_shared<IndexSources>(IndexSources{meta::RecordSource(), options.custom_index});
@@ -275,12 +276,12 @@ Result<SyncResult> Table::Sync(const SyncOptions& options) const {
 }
 
 Result<WriteResult> Table::DropPartitions(const std::vector<std::string>& partitions,
-                                          bool dry_run) const {
+                                          const UpkeepOptions& options) const {
   return state_->OnTable([&](const TableState& opened) {
-    return state_->Change(opened, dry_run, true,
-                          [&](const TableState& table, const ClearWay& clear_way) {
-                            return parka::DropPartitions(table, partitions, dry_run, clear_way);
-                          });
+    return state_->Change(
+        opened, options.dry_run, true, [&](const TableState& table, const ClearWay& clear_way) {
+          return parka::DropPartitions(table, partitions, options.dry_run, clear_way);
+        });
   });
 }
 
@@ -293,9 +294,9 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> Table::Scan(const ScanOptions&
 
 Result<TableInfo> Table::Info() const { return state_->Read(DescribeTable); }
 
-Result<std::vector<TimelineEntry>> Table::Timeline(bool with_archived) const {
+Result<std::vector<TimelineEntry>> Table::Timeline(const TimelineOptions& options) const {
   return state_->Read(
-      [&](const TableState& table) { return DescribeTimeline(table, with_archived); });
+      [&](const TableState& table) { return DescribeTimeline(table, options.with_archived); });
 }
 
 Result<std::vector<DataFile>> Table::Files() const { return state_->Read(DescribeFiles); }
@@ -304,21 +305,26 @@ Result<VerifyResult> Table::Verify() const {
   return state_->Read([](const TableState& table) { return parka::Verify(table, CheckIndexes); });
 }
 
-Result<UpkeepResult> Table::Clean(bool dry_run) const {
-  return state_->OnTable([&](const TableState& table) { return parka::Clean(table, dry_run); });
+Result<UpkeepResult> Table::Clean(const UpkeepOptions& options) const {
+  return state_->OnTable(
+      [&](const TableState& table) { return parka::Clean(table, options.dry_run); });
 }
 
-Result<UpkeepResult> Table::Compact(bool dry_run) const {
-  return state_->OnTable([&](const TableState& table) { return parka::Compact(table, dry_run); });
+Result<UpkeepResult> Table::Compact(const UpkeepOptions& options) const {
+  return state_->OnTable(
+      [&](const TableState& table) { return parka::Compact(table, options.dry_run); });
 }
 
-Result<UpkeepResult> Table::Cluster(const std::vector<std::string>& sort_by, bool dry_run) const {
-  return state_->MovingRows(
-      dry_run, [&](const TableState& table) { return parka::Cluster(table, sort_by, dry_run); });
+Result<UpkeepResult> Table::Cluster(const std::vector<std::string>& sort_by,
+                                    const UpkeepOptions& options) const {
+  return state_->MovingRows(options.dry_run, [&](const TableState& table) {
+    return parka::Cluster(table, sort_by, options.dry_run);
+  });
 }
 
-Result<UpkeepResult> Table::Archive(bool dry_run) const {
-  return state_->OnTable([&](const TableState& table) { return parka::Archive(table, dry_run); });
+Result<UpkeepResult> Table::Archive(const UpkeepOptions& options) const {
+  return state_->OnTable(
+      [&](const TableState& table) { return parka::Archive(table, options.dry_run); });
 }
 
 Result<UpkeepResult> Table::Savepoint(const std::string& instant) const {
@@ -330,25 +336,34 @@ Result<UpkeepResult> Table::DeleteSavepoint(const std::string& instant) const {
       [&](const TableState& table) { return parka::DeleteSavepoint(table, instant); });
 }
 
-Result<UpkeepResult> Table::Restore(const std::string& instant, bool dry_run) const {
-  return state_->MovingRows(
-      dry_run, [&](const TableState& table) { return parka::Restore(table, instant, dry_run); });
-}
-
-Result<UpkeepResult> Table::Rollback(const std::string& instant, bool dry_run) const {
-  return state_->MovingRows(
-      dry_run, [&](const TableState& table) { return parka::Rollback(table, instant, dry_run); });
-}
-
-Result<UpkeepResult> Table::BuildIndex(bool dry_run) const {
-  return state_->Reshaping(ShapesIndex, [&](const TableState& table) {
-    return parka::BuildIndex(table, state_->given, dry_run);
+Result<UpkeepResult> Table::Restore(const std::string& instant,
+                                    const UpkeepOptions& options) const {
+  return state_->MovingRows(options.dry_run, [&](const TableState& table) {
+    return parka::Restore(table, instant, options.dry_run);
   });
 }
 
-Result<UpkeepResult> Table::DropIndex(bool dry_run) const {
-  return state_->Reshaping(
-      ShapesIndex, [&](const TableState& table) { return parka::DropIndex(table, dry_run); });
+Result<UpkeepResult> Table::Rollback(const std::string& instant,
+                                     const UpkeepOptions& options) const {
+  return state_->MovingRows(options.dry_run, [&](const TableState& table) {
+    return parka::Rollback(table, instant, options.dry_run);
+  });
+}
+
+Result<UpkeepResult> Table::BuildIndex(const std::string& kind,
+                                       const UpkeepOptions& options) const {
+  Options asked = state_->opened_with;
+  if (!kind.empty()) asked.index = kind;
+  ARROW_ASSIGN_OR_RAISE(const Settings given, SettingsOf(asked));
+  return state_->Reshaping(ShapesIndex, [&](const TableState& table) {
+    return parka::BuildIndex(table, given, options.dry_run);
+  });
+}
+
+Result<UpkeepResult> Table::DropIndex(const UpkeepOptions& options) const {
+  return state_->Reshaping(ShapesIndex, [&](const TableState& table) {
+    return parka::DropIndex(table, options.dry_run);
+  });
 }
 
 Result<VerifyResult> Table::CheckIndex() const {
@@ -359,12 +374,12 @@ Result<VerifyResult> Table::CheckIndex() const {
   });
 }
 
-Result<UpkeepResult> Table::Upgrade(int version, bool dry_run) const {
-  return state_->ChangeVersion(version, Direction::kUp, dry_run);
+Result<UpkeepResult> Table::Upgrade(int table_version, const UpkeepOptions& options) const {
+  return state_->ChangeVersion(table_version, Direction::kUp, options.dry_run);
 }
 
-Result<UpkeepResult> Table::Downgrade(int version, bool dry_run) const {
-  return state_->ChangeVersion(version, Direction::kDown, dry_run);
+Result<UpkeepResult> Table::Downgrade(int table_version, const UpkeepOptions& options) const {
+  return state_->ChangeVersion(table_version, Direction::kDown, options.dry_run);
 }
 
 std::string Version() { return PARKA_VERSION; }

@@ -24,6 +24,13 @@ Result<BatchPtr> TakeRows(const BatchPtr& batch, std::span<const int64_t> rows);
 /// One batch of `schema`, also from none. A single batch is returned as it is.
 Result<BatchPtr> ConcatenateBatches(const SchemaPtr& schema, const std::vector<BatchPtr>& batches);
 
+/// The bytes that are referred to, which for a slice are fewer than its buffers hold.
+int64_t BytesOf(const arrow::RecordBatch& batch);
+int64_t BytesOf(const arrow::Array& array);
+
+/// Whether both are text, and equal. It takes no time if they share their buffers.
+bool AreSameText(const arrow::Array& left, const arrow::Array& right);
+
 /// A string column that holds `value` in every row.
 Result<ArrayPtr> RepeatString(std::string_view value, int64_t rows);
 

@@ -1,11 +1,12 @@
 #include "format/bloom_filter.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstring>
+
+#include <arrow/util/bitmap_ops.h>
 
 #include "format/base64.h"
+#include "format/bytes.h"
 #include "format/murmur.h"
 
 namespace parka {
@@ -18,28 +19,11 @@ constexpr int32_t kMostHashes = 1024;
 // 64 MB as base64, which keeps the footer under the 100 MB that Thrift readers accept.
 constexpr double kMostFilterBits = 384e6;
 
-void AppendFilterInt(int32_t value, std::string& out) {
-  for (int shift = 24; shift >= 0; shift -= 8) out.push_back(static_cast<char>(value >> shift));
-}
-
 int32_t FilterIntAt(std::string_view bytes, size_t at) {
-  uint32_t value = 0;
-  std::memcpy(&value, bytes.data() + at, sizeof value);
-  return static_cast<int32_t>(__builtin_bswap32(value));
+  return ByteReader(bytes.substr(at)).BigEndian<int32_t>();
 }
 
 size_t BytesForBits(int32_t bits) { return (static_cast<size_t>(bits) + 7) / 8; }
-
-int64_t CountSetBits(std::string_view bytes) {
-  int64_t count = 0;
-  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data(), sizeof word);
-    count += std::popcount(word);
-  }
-  for (const char byte : bytes) count += std::popcount(static_cast<uint8_t>(byte));
-  return count;
-}
 
 }  // namespace
 
@@ -87,10 +71,10 @@ Result<BloomFilter> BloomFilter::Parse(std::string_view text, std::string_view t
 
 std::string BloomFilter::Serialize() const {
   std::string bytes;
-  AppendFilterInt(kFilterVersion, bytes);
-  AppendFilterInt(hash_count_, bytes);
+  AppendBigEndian(kFilterVersion, bytes);
+  AppendBigEndian(hash_count_, bytes);
   bytes.push_back(kMurmurHashType);
-  AppendFilterInt(bit_count_, bytes);
+  AppendBigEndian(bit_count_, bytes);
   bytes += rows_.front();
   return EncodeBase64(bytes);
 }
@@ -145,7 +129,9 @@ std::vector<uint32_t> BloomFilter::Probe(std::span<const std::string_view> keys)
 
 bool BloomFilter::HasRoomFor(int64_t more_keys, double error_rate) const {
   if (rows_.size() != 1) return false;
-  const double clear_share = 1 - static_cast<double>(CountSetBits(rows_.front())) / bit_count_;
+  const auto* bits = reinterpret_cast<const uint8_t*>(rows_.front().data());
+  const int64_t set = arrow::internal::CountSetBits(bits, 0, bit_count_);
+  const double clear_share = 1 - static_cast<double>(set) / bit_count_;
   const double stays_clear = std::exp(-static_cast<double>(more_keys) * hash_count_ / bit_count_);
   return std::pow(1 - clear_share * stays_clear, hash_count_) <= error_rate;
 }

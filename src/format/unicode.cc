@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <optional>
+
+#include <arrow/util/utf8.h>
 
 namespace parka {
 namespace {
@@ -71,17 +72,8 @@ bool IsAvroName(std::string_view name) {
 }
 
 bool IsUtf8(std::string_view bytes) {
-  constexpr uint64_t kHighBits = 0x8080808080808080;
-  while (!bytes.empty()) {
-    uint64_t word = kHighBits;
-    if (bytes.size() >= sizeof word) std::memcpy(&word, bytes.data(), sizeof word);
-    if ((word & kHighBits) == 0) {
-      bytes.remove_prefix(sizeof word);
-    } else if (!TakeCodePoint(bytes)) {
-      return false;
-    }
-  }
-  return true;
+  arrow::util::InitializeUTF8();
+  return arrow::util::ValidateUTF8(bytes);
 }
 
 std::u16string ToUtf16(std::string_view utf8) {

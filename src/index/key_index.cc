@@ -84,7 +84,7 @@ Result<std::vector<GroupHits>> ConfirmInGroups(const LiveGroups& groups,
     return ConfirmInGroup(groups, wanted, named[i].second, found[i]);
   }));
 
-  std::vector<bool> confirmed(wanted.views().size());
+  std::vector<bool> confirmed(wanted.size());
   for (const GroupHits& group : found) {
     for (const KeyHit& hit : group.hits) confirmed[hit.key] = true;
   }

@@ -22,15 +22,17 @@ Result<std::optional<KeyViews>> Candidates(const BaseFile& file, const WantedKey
   const std::optional<std::string> min = file.FooterValue(kMinRecordKey);
   const std::optional<std::string> max = file.FooterValue(kMaxRecordKey);
   const size_t most = std::max<size_t>(1024, file.rows() / kRowsWorthOneProbe);
-  if (wanted.views().size() > most * kRowsWorthOneProbe * 4) return std::nullopt;
+  if (wanted.size() > most * kRowsWorthOneProbe * 4) return std::nullopt;
   KeyViews keys;
-  for (const std::string_view key : wanted.views()) {
+  for (size_t row = 0; row < wanted.size(); ++row) {
+    const std::string_view key = wanted.At(row);
     if (by_range && min && max && (JavaLess(key, *min) || JavaLess(*max, key))) continue;
     if (keys.size() == most) return std::nullopt;
     keys.push_back(key);
   }
   if (keys.empty()) return keys;
-  if (const std::optional<std::string> text = file.FooterValue(kBloomFilterKey)) {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<std::string> text, file.FilterText());
+  if (text) {
     // The key column has the truth, so a filter that cannot be parsed only costs time.
     const Result<BloomFilter> filter =
         BloomFilter::Parse(*text, file.FooterValue(kBloomFilterTypeKey).value_or(""));
@@ -74,8 +76,8 @@ Status AddLoggedKeys(const SliceContext& context, const FileSlice& slice, const 
   ARROW_ASSIGN_OR_RAISE(const Changes changes, ReadLoggedKeys(context, slice));
   const std::vector<KeyMap::Match> matches = wanted.map().Find(changes.keys());
   if (matches.empty()) return Status::OK();
-  std::vector<std::optional<ChangeKind>> logged(wanted.views().size());
-  std::vector<bool> in_base(wanted.views().size());
+  std::vector<std::optional<ChangeKind>> logged(wanted.size());
+  std::vector<bool> in_base(wanted.size());
   for (const KeyMap::Match& match : matches) logged[match.number] = changes.kinds[match.row];
   for (KeyHit& hit : hits) {
     hit.logged = logged[hit.key];
@@ -93,10 +95,10 @@ Status MarkDeadRows(const SliceContext& context, const FileSlice& slice, const W
                     std::vector<KeyHit>& hits) {
   std::vector<std::string> keys;
   for (const KeyHit& hit : hits) {
-    if (hit.logged == ChangeKind::kDelete) keys.emplace_back(wanted.views()[hit.key]);
+    if (hit.logged == ChangeKind::kDelete) keys.emplace_back(wanted.At(hit.key));
   }
   std::ranges::sort(keys);
-  std::vector<bool> survives(wanted.views().size());
+  std::vector<bool> survives(wanted.size());
   const auto note = [&](const arrow::StringArray& live) {
     for (const KeyMap::Match& match : wanted.map().Find(live)) survives[match.number] = true;
     return Status::OK();
@@ -110,9 +112,12 @@ Status MarkDeadRows(const SliceContext& context, const FileSlice& slice, const W
 
 }  // namespace
 
-WantedKeys::WantedKeys(std::shared_ptr<arrow::StringArray> keys)
-    : keys_(std::move(keys)), views_(keys_->length()) {
-  for (int64_t row = 0; row < keys_->length(); ++row) views_[row] = keys_->GetView(row);
+std::span<const std::string_view> WantedKeys::views() const {
+  std::call_once(viewed_, [&] {
+    views_.reserve(size());
+    for (int64_t row = 0; row < keys_->length(); ++row) views_.push_back(keys_->GetView(row));
+  });
+  return views_;
 }
 
 const KeyMap& WantedKeys::map() const {
@@ -146,7 +151,10 @@ Result<std::vector<KeyHit>> FindInBaseFile(const TableState& table, const BaseFi
   ARROW_RETURN_NOT_OK(table.context.workers->ForEach(scans.size(), [&](size_t i) {
     return ScanRowGroup(file, scans[i].first, scans[i].second, wanted).Value(&found[i]);
   }));
+  size_t count = 0;
+  for (const std::vector<KeyHit>& part : found) count += part.size();
   std::vector<KeyHit> hits;
+  hits.reserve(count);
   for (const std::vector<KeyHit>& part : found) hits.insert(hits.end(), part.begin(), part.end());
   return hits;
 }
@@ -166,11 +174,7 @@ Result<std::vector<KeyHit>> FindInSlice(const SliceContext& context, const FileS
 }
 
 Result<Changes> ReadLoggedKeys(const SliceContext& context, const FileSlice& slice) {
-  arrow::FieldVector fields = {context.schema.file->field(kRecordKey)};
-  for (const std::string& name : context.rule.input_columns()) {
-    fields.push_back(context.schema.file->GetFieldByName(name));
-  }
-  return ReadLogChanges(context, slice, arrow::schema(fields));
+  return ReadLogChanges(context, slice, DecidingLogColumns(context));
 }
 
 Status VisitSliceKeys(const SliceContext& context, const FileSlice& slice, RowFilter filter,

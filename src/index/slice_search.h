@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include <arrow/array/array_binary.h>
+
 #include "read/log_changes.h"
 #include "read/row_filter.h"
 #include "table/base_file.h"
@@ -17,17 +19,21 @@ namespace parka {
 /// Distinct keys to look for. Safe to use from many threads.
 class WantedKeys {
  public:
-  explicit WantedKeys(std::shared_ptr<arrow::StringArray> keys);
+  explicit WantedKeys(std::shared_ptr<arrow::StringArray> keys) : keys_(std::move(keys)) {}
 
   const KeyMap& map() const;
-  std::span<const std::string_view> views() const { return views_; }
+  size_t size() const { return keys_->length(); }
+  std::string_view At(size_t row) const { return keys_->GetView(static_cast<int64_t>(row)); }
+  std::span<const std::string_view> views() const;
   Result<std::shared_ptr<arrow::StringArray>> Take(std::span<const int64_t> rows) const;
 
  private:
   std::shared_ptr<arrow::StringArray> keys_;
-  mutable std::once_flag mapped_;  // Buckets need no map.
+  // Each is made on first use, since no index needs both.
+  mutable std::once_flag mapped_;
   mutable std::optional<KeyMap> map_;
-  std::vector<std::string_view> views_;
+  mutable std::once_flag viewed_;
+  mutable std::vector<std::string_view> views_;
 };
 
 /// A wanted key that a slice holds. A key that is stored twice has two.

@@ -38,7 +38,7 @@ Result<Increment> Increment::Make(const Relation& relation, const IngestOptions&
                         About("--look-back", type->ParseDistance(options.look_back)));
   Increment made(relation, *type, look_back);
   made.column_ = index;
-  made.limit_ = options.limit;
+  made.limit_ = options.source_limit;
   made.merges_ = merges;
   made.start_ = std::move(start);
   made.first_ = made.start_.position;
@@ -141,6 +141,14 @@ Status Increment::Read(Database& database, UnfitRule& unfit, const RowSink::Cons
           "column {} is null in a row, which every pull would insert again; upsert instead, or "
           "leave such rows out with --query",
           Quoted(relation_->columns[column_].name));
+    }
+    for (int64_t row = 0; type_.is_text() && !first_.empty() && row < positions.length(); ++row) {
+      const auto& texts = static_cast<const arrow::StringArray&>(positions);
+      if (merges_ || texts.GetView(row) > first_) continue;
+      return BadInput(
+          "the database does not order column {} by its bytes, so every pull would insert {} "
+          "again; give the column a binary collation in --query",
+          Quoted(relation_->columns[column_].name), Quoted(texts.GetView(row)));
     }
     recent_.Add(*rows, positions);
     return consume(rows);

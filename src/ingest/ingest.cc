@@ -13,12 +13,12 @@ namespace parka {
 namespace {
 
 Status CheckIngestOptions(const IngestOptions& source, const WriteOptions& options) {
-  if (source.table.empty() == source.query.empty())
+  if (source.source_table.empty() == source.query.empty())
     return BadUsage("give either --source-table or --query");
   const bool follows_column = !source.incremental_column.empty() && !Overwrites(options.operation);
-  for (const auto& [is_given, flag] : {std::pair(source.limit.has_value(), "--source-limit"),
+  for (const auto& [is_given, flag] : {std::pair(source.source_limit.has_value(), "--source-limit"),
                                        {!source.look_back.empty(), "--look-back"},
-                                       {!source.from.empty(), "--from"},
+                                       {!source.from_position.empty(), "--from"},
                                        {source.continuous, "--continuous"}}) {
     if (is_given && !follows_column)
       return BadUsage("{} needs --incremental-column, and no overwrite", flag);
@@ -29,7 +29,8 @@ Status CheckIngestOptions(const IngestOptions& source, const WriteOptions& optio
     return BadUsage("--look-back needs upserts, since inserts would double rows");
   if (only_adds && !source.delete_column.empty())
     return BadUsage("--delete-column needs upserts or an overwrite");
-  if (source.limit && *source.limit < 1) return BadUsage("--source-limit must be 1 or more");
+  if (source.source_limit && *source.source_limit < 1)
+    return BadUsage("--source-limit must be 1 or more");
   if (source.continuous && options.dry_run) return BadUsage("--continuous cannot be a dry run");
   if (const bool fits = source.poll_seconds >= 0 && source.poll_seconds < 1e9; !fits)
     return BadUsage("--poll must not be negative");
@@ -136,7 +137,7 @@ class Ingester {
       ARROW_ASSIGN_OR_RAISE(start, LoadSourcePosition(table));
       start = {start.instant, name};
     } else {
-      ARROW_ASSIGN_OR_RAISE(start, StartingPosition(table, name, source_.from));
+      ARROW_ASSIGN_OR_RAISE(start, StartingPosition(table, name, source_.from_position));
     }
     const bool merges =
         options_.operation != Operation::kInsert && options_.operation != Operation::kBulkInsert;
@@ -170,8 +171,8 @@ class Ingester {
                       KeysAreUnique(table, relation.key);
     if (loaded_in_bulk_) options.operation = Operation::kBulkInsert;
     plan.needs_empty_table = loaded_in_bulk_;
-    if (options.operation == Operation::kOverwritePartitions &&
-        (!source_.table.empty() || PartitionFieldNames(table.settings).empty())) {
+    if (options.operation == Operation::kOverwrite &&
+        (!source_.source_table.empty() || PartitionFieldNames(table.settings).empty())) {
       options.operation = Operation::kOverwriteTable;
     }
     Pull pull(table, *database, relation, std::move(plan));

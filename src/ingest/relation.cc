@@ -74,8 +74,8 @@ Result<SchemaPtr> StoredColumns(const Context& context, const SchemaPtr& stored,
 Result<Relation> Relation::Describe(const Context& context, Database& database,
                                     const IngestOptions& options, const SchemaPtr& stored) {
   Relation relation;
-  const bool is_table = !options.table.empty();
-  const QualifiedName table = SplitQualifiedName(options.table);
+  const bool is_table = !options.source_table.empty();
+  const QualifiedName table = SplitQualifiedName(options.source_table);
   if (is_table) {
     relation.label = Join(table, ".");
     relation.from = database.QuoteAll(table);

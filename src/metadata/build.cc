@@ -123,7 +123,6 @@ struct ShardPlan {
 
 Result<ShardPlan> PlanShards(const MetadataTable& table, const DataSnapshot& data,
                              const std::string& partition, const std::string& time) {
-  constexpr int64_t kBytesOfHeldKey = 128;
   if (!RowIndex::Is(partition)) {
     const int count = partition == kColumnStats ? 2 : partition == kBloomFilters ? 4 : 1;
     return ShardPlan{NewShards(partition, count, time)};
@@ -139,7 +138,7 @@ Result<ShardPlan> PlanShards(const MetadataTable& table, const DataSnapshot& dat
                       std::back_inserter(plan.shards));
   }
   if (!partitioned) plan.shards = NewShards(partition, RecordIndexShards(table, all_rows), time);
-  const int64_t passes = 1 + all_rows * kBytesOfHeldKey / data.table.context.memory_bytes;
+  const int64_t passes = 1 + all_rows * kBytesOfHeldKey / (data.table.context.memory_bytes / 2 + 1);
   plan.passes = static_cast<int>(std::min(passes, std::ssize(plan.shards)));
   return plan;
 }
@@ -236,7 +235,11 @@ int RecordIndexShards(const MetadataTable& table, int64_t rows) {
   const Settings& settings = table.data.settings;
   int64_t fewest = table.RecordIndexIsPartitioned() ? 1 : 10;
   if (settings.Has(Option::kRecordIndexShards)) fewest = settings.Count(Option::kRecordIndexShards);
-  return static_cast<int>(std::min(kMostShards, std::max(fewest, 1 + rows / kRowsInAShard)));
+  // A shard is built and compacted in memory, each on a thread.
+  const Context& context = table.data.context;
+  const int64_t fitting = context.memory_bytes / kBytesOfHeldKey / context.workers->threads();
+  const int64_t shard_rows = std::clamp(fitting, kRowsInAShard / 10, kRowsInAShard);
+  return static_cast<int>(std::min(kMostShards, std::max(fewest, 1 + rows / shard_rows)));
 }
 
 std::vector<FileSlice> NewShards(const std::string& partition, int count, const std::string& time,

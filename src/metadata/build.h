@@ -9,6 +9,9 @@
 
 namespace parka::meta {
 
+/// The memory that an entry of a row index takes until it is written.
+inline constexpr int64_t kBytesOfHeldKey = 128;
+
 /// Builds a metadata table with these partitions from the data table's files, in place of any that
 /// it has. If this is cut short, they are left suspended. The caller holds the table's lock.
 Status BuildMetadataTable(TableState& data, const MetadataPartitions& partitions);

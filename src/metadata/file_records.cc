@@ -203,7 +203,7 @@ Result<std::optional<FileBloomFilter>> BloomFilterOfFile(const TableState& data,
                                                          const StoredFile& file) {
   ARROW_ASSIGN_OR_RAISE(const auto base,
                         BaseFile::Open(data.storage(), data.Path(slice.PathOf(file))));
-  std::optional<std::string> filter = base->FooterValue(kBloomFilterKey);
+  ARROW_ASSIGN_OR_RAISE(std::optional<std::string> filter, base->FilterText());
   if (!filter) return std::nullopt;
   return FileBloomFilter{base->FooterValue(kBloomFilterTypeKey).value_or("SIMPLE"), file.instant,
                          std::move(*filter)};

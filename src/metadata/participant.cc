@@ -5,12 +5,14 @@
 #include <arrow/type.h>
 
 #include "base/text.h"
+#include "metadata/build.h"
 #include "metadata/derive_changes.h"
 #include "metadata/own_upkeep.h"
 #include "metadata/prepare.h"
 #include "metadata/row_entries.h"
 #include "table/metadata_partitions.h"
 #include "txn/footprint.h"
+#include "txn/liveness.h"
 
 namespace parka::meta {
 namespace {
@@ -21,6 +23,21 @@ Result<std::optional<MetadataTable>> OpenAfresh(const TableState& table) {
   if (!present) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(const TableState now, ReopenTable(table));
   return OpenMetadataTable(now);
+}
+
+/// A commit's entries of a row index are held at once, whereas a build goes in passes.
+bool OutgrowsMemory(const MetadataTable& table, const CommitMetadata& metadata) {
+  constexpr int64_t kEntriesAlwaysHeld = 1'000'000;
+  if (metadata.operation == "COMPACT" || std::ranges::none_of(table.partitions, RowIndex::Is)) {
+    return false;
+  }
+  int64_t entries = 0;
+  for (const WriteStat& stat : metadata.stats) {
+    entries += metadata.operation == "CLUSTER" ? stat.rows_written
+                                               : stat.rows_inserted + stat.rows_deleted;
+  }
+  return entries >
+         std::max(kEntriesAlwaysHeld, table.data.context.memory_bytes / 2 / kBytesOfHeldKey);
 }
 
 /// Whether the metadata table is better built anew after the commit than brought up to date.
@@ -42,6 +59,7 @@ Result<bool> CallsForRebuild(const MetadataTable& table, const DataSnapshot& aft
     for (const WriteStat& stat : metadata.stats) rows += stat.rows_written;
     return follows_schema || (table.Has(kRecordIndex) && rows >= kRowsWorthBaseFiles);
   }
+  if (OutgrowsMemory(table, metadata)) return true;
   if (!follows_schema) return false;
   ARROW_ASSIGN_OR_RAISE(const std::optional<TableSchema> before, LoadTableSchema(table.data));
   return !before || !before->data->Equals(after.schema->data);
@@ -84,7 +102,13 @@ class MetadataParticipant final : public CommitParticipant {
 
     ARROW_RETURN_NOT_OK(EraseDeltaCommit(table->own, completed.time));
     ARROW_RETURN_NOT_OK(RunOwnUpkeep(*table, completed.time));
-    ARROW_ASSIGN_OR_RAISE(const Batches batches, DeriveCommit(*table, after, completed, metadata));
+    Result<Batches> derived = DeriveCommit(*table, after, completed, metadata);
+    // A prepared write cannot be made again under a later instant.
+    if (!derived.ok() && KindOf(derived.status()) == ErrorKind::kConflict &&
+        IsPrepared(data, completed.time)) {
+      return Suspend(data);
+    }
+    ARROW_ASSIGN_OR_RAISE(const Batches batches, std::move(derived));
     ARROW_ASSIGN_OR_RAISE(std::string time, CommitBatches(table->own, completed.time, batches));
     return Receipt{std::move(time)};
   }

@@ -8,7 +8,6 @@
 
 #include "format/hfile/reader.h"
 #include "format/log_content.h"
-#include "format/log_outline.h"
 #include "metadata/record_decoder.h"
 #include "read/log_blocks.h"
 
@@ -108,20 +107,12 @@ using OpenFiles = std::map<std::string, std::shared_ptr<arrow::io::RandomAccessF
 /// Leaves the blocks' contents in the file, which joins `files`, unless it is torn or damaged.
 Status AddBlocksOfLog(const TableState& own, const FileSlice& shard, const StoredFile& log,
                       std::vector<SliceBlock>& blocks, OpenFiles& files) {
-  const std::string path = own.Path(shard.PathOf(log));
-  ARROW_ASSIGN_OR_RAISE(auto file, own.storage().OpenIfPresent(path));
-  std::optional<std::vector<OutlinedBlock>> outline;
-  if (file != nullptr) {
-    ARROW_ASSIGN_OR_RAISE(outline, OutlineLogFile(*file));
+  ARROW_ASSIGN_OR_RAISE(auto more, ReadBlocksOfLog(own, shard, log, "", /*most_bytes=*/-1));
+  if (!more.empty() && more.front().block.content == nullptr) {
+    const std::string& path = more.front().file;
+    ARROW_ASSIGN_OR_RAISE(files[path], own.storage().OpenForReading(path));
   }
-  if (outline && !outline->empty()) {
-    for (auto& [block, offset, size] : *outline)
-      blocks.push_back({std::move(block), path, offset, size});
-    files.emplace(path, std::move(file));
-    return Status::OK();
-  }
-  ARROW_ASSIGN_OR_RAISE(LogFileBlocks whole, ReadCheckedLog(own, shard, log, ""));
-  for (LogBlock& block : whole.blocks) blocks.push_back({std::move(block), path});
+  std::ranges::move(more, std::back_inserter(blocks));
   return Status::OK();
 }
 

@@ -6,6 +6,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "base/text.h"
+#include "format/log_outline.h"
 #include "read/history.h"
 #include "timeline/archive.h"
 
@@ -70,8 +71,6 @@ void PlaceCompactedBlock(SliceBlock compacted, std::vector<SliceBlock>& live) {
   std::erase_if(live, is_replaced);
 }
 
-}  // namespace
-
 Result<LogFileBlocks> ReadCheckedLog(const TableState& table, const FileSlice& slice,
                                      const StoredFile& file, std::string_view as_of) {
   const std::string path = table.Path(slice.PathOf(file));
@@ -89,6 +88,41 @@ Result<LogFileBlocks> ReadCheckedLog(const TableState& table, const FileSlice& s
     ARROW_RETURN_NOT_OK(CheckNothingCommittedIsLost(table, slice.PathOf(file), file, log, as_of));
   }
   return log;
+}
+
+}  // namespace
+
+int64_t SliceBlock::size() const {
+  return block.content != nullptr ? block.content->size() : content_size;
+}
+
+Status SliceBlock::Load(Storage& storage) {
+  if (block.content != nullptr || content_size == 0) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto opened, storage.OpenForReading(file));
+  ARROW_ASSIGN_OR_RAISE(block.content, opened->ReadAt(content_offset, content_size));
+  return block.content->size() == content_size ? Status::OK() : Corrupt("{} is cut short", file);
+}
+
+Result<std::vector<SliceBlock>> ReadBlocksOfLog(const TableState& table, const FileSlice& slice,
+                                                const StoredFile& file, std::string_view as_of,
+                                                int64_t most_bytes) {
+  const std::string path = table.Path(slice.PathOf(file));
+  std::vector<SliceBlock> blocks;
+  if (file.size > most_bytes) {
+    ARROW_ASSIGN_OR_RAISE(const auto opened, table.storage().OpenIfPresent(path));
+    std::optional<std::vector<OutlinedBlock>> outline;
+    if (opened != nullptr) {
+      ARROW_ASSIGN_OR_RAISE(outline, OutlineLogFile(*opened));
+    }
+    if (outline && !outline->empty()) {
+      for (auto& [block, offset, size] : *outline)
+        blocks.push_back({std::move(block), path, offset, size});
+      return blocks;
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(LogFileBlocks whole, ReadCheckedLog(table, slice, file, as_of));
+  for (LogBlock& block : whole.blocks) blocks.push_back({std::move(block), path});
+  return blocks;
 }
 
 std::vector<SliceBlock> KeepLiveBlocks(std::vector<SliceBlock> blocks,
@@ -120,11 +154,11 @@ std::vector<SliceBlock> KeepLiveBlocks(std::vector<SliceBlock> blocks,
 Result<std::vector<SliceBlock>> ReadLiveBlocks(const TableState& table, const FileSlice& slice,
                                                std::string_view as_of) {
   std::vector<SliceBlock> blocks;
+  int64_t room = table.context.memory_bytes / 16 / table.context.workers->threads();
   for (const StoredFile& file : slice.logs) {
-    ARROW_ASSIGN_OR_RAISE(LogFileBlocks log, ReadCheckedLog(table, slice, file, as_of));
-    for (LogBlock& block : log.blocks) {
-      blocks.push_back({std::move(block), table.Path(slice.PathOf(file))});
-    }
+    ARROW_ASSIGN_OR_RAISE(auto more, ReadBlocksOfLog(table, slice, file, as_of, room));
+    std::ranges::move(more, std::back_inserter(blocks));
+    if (file.size <= room) room -= file.size;
   }
   return KeepLiveBlocks(std::move(blocks), [&](const std::string& instant) {
     return (as_of.empty() || instant <= as_of) && table.timeline.IsCommitted(instant);

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "format/log_content.h"
-#include "read/log_blocks.h"
 #include "table/base_file.h"
 
 namespace parka {
@@ -75,7 +74,7 @@ Result<Changes> DecodeChanges(const SliceContext& context, const LogBlock& block
   if (changes.keys().null_count() > 0) {
     return Unsupported("log records without _hoodie_record_key cannot be merged");
   }
-  if (Lower(block.Header(BlockHeader::kIsPartial)) == "true") {
+  if (IsPartial(block)) {
     for (const auto& field : columns->fields()) {
       changes.absent.emplace_back(changes.size(),
                                   decoded.written->GetFieldIndex(field->name()) < 0);
@@ -90,24 +89,55 @@ Result<Changes> ReadLogChanges(const SliceContext& context, const FileSlice& sli
                                const SchemaPtr& columns) {
   ARROW_ASSIGN_OR_RAISE(std::vector<SliceBlock> blocks,
                         ReadLiveBlocks(context.table, slice, context.as_of));
-  ARROW_ASSIGN_OR_RAISE(Changes combined, ConcatenateChanges(columns, {}));
+  return CombineBlocks(context, std::move(blocks), columns);
+}
+
+SchemaPtr DecidingLogColumns(const SliceContext& context) {
+  arrow::FieldVector fields = {context.schema.file->field(kRecordKey)};
+  for (const std::string& name : context.rule.input_columns()) {
+    fields.push_back(context.schema.file->GetFieldByName(name));
+  }
+  return arrow::schema(std::move(fields));
+}
+
+bool IsPartial(const LogBlock& block) {
+  return Lower(block.Header(BlockHeader::kIsPartial)) == "true";
+}
+
+Result<Changes> CombineBlocks(const SliceContext& context, std::vector<SliceBlock> blocks,
+                              const SchemaPtr& columns,
+                              const std::function<Status(Changes&)>& narrow) {
+  if (blocks.empty()) return ConcatenateChanges(columns, {});
+  const Context& world = context.table.context;
   // Blocks are decoded a round at a time, so that memory follows the keys and not the history.
-  const int64_t bytes_per_round = context.table.context.memory_bytes / 8;
+  const int64_t bytes_per_round = world.memory_bytes / 16 / world.workers->threads();
+  std::vector<Changes> parts;  // The first is combined already.
   for (size_t first = 0, end = 0; first < blocks.size(); first = end) {
     int64_t bytes = 0;
     do {
-      bytes += std::ssize(ContentOf(blocks[end++].block));
-    } while (end < blocks.size() && bytes < bytes_per_round);
-    std::vector<Changes> parts(1 + end - first);
-    parts.front() = std::move(combined);
-    ARROW_RETURN_NOT_OK(context.table.context.workers->ForEach(end - first, [&](size_t i) {
-      const SliceBlock next = std::move(blocks[first + i]);
-      return About(next.file, DecodeChanges(context, next.block, columns)).Value(&parts[1 + i]);
+      bytes += blocks[end++].size();
+    } while (end < blocks.size() && bytes + blocks[end].size() <= bytes_per_round);
+    const size_t earlier = parts.size();
+    parts.resize(earlier + end - first);
+    ARROW_RETURN_NOT_OK(world.workers->ForEach(end - first, [&](size_t i) {
+      SliceBlock next = std::move(blocks[first + i]);
+      ARROW_RETURN_NOT_OK(next.Load(*world.storage));
+      return About(next.file, DecodeChanges(context, next.block, columns))
+          .Value(&parts[earlier + i]);
     }));
-    ARROW_ASSIGN_OR_RAISE(const Changes all, ConcatenateChanges(columns, parts));
+    int64_t rows = 0;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (narrow && i >= earlier) ARROW_RETURN_NOT_OK(narrow(parts[i]));
+      rows += parts[i].size();
+    }
+    // Waiting until the rows have doubled keeps the work linear.
+    if (end < blocks.size() && rows < 2 * parts.front().size()) continue;
+    ARROW_ASSIGN_OR_RAISE(const Changes all,
+                          ConcatenateChanges(parts.front().rows->schema(), parts));
     parts.clear();
-    ARROW_ASSIGN_OR_RAISE(combined, context.rule.CombineLogged(all));
+    ARROW_ASSIGN_OR_RAISE(parts.emplace_back(), context.rule.CombineLogged(all));
   }
+  Changes combined = std::move(parts.front());
   if (!context.rule.orders_logged_deletes()) {
     std::ranges::replace(combined.kinds, ChangeKind::kDelete, ChangeKind::kDeleteAlways);
   }

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
-#include "table/file_view.h"
+#include "read/log_blocks.h"
 #include "table/merge_rule.h"
 
 namespace parka {
@@ -21,5 +22,17 @@ struct SliceContext {
 /// a damaged block that a completed commit wrote.
 Result<Changes> ReadLogChanges(const SliceContext& context, const FileSlice& slice,
                                const SchemaPtr& columns);
+
+/// The fewest `columns` for that.
+SchemaPtr DecidingLogColumns(const SliceContext& context);
+
+/// The step of that after ReadLiveBlocks. `narrow` may change the columns of each block's rows; it
+/// is called for one at a time.
+Result<Changes> CombineBlocks(const SliceContext& context, std::vector<SliceBlock> blocks,
+                              const SchemaPtr& columns,
+                              const std::function<Status(Changes&)>& narrow = nullptr);
+
+/// Whether its rows lack columns, and keep the older values there.
+bool IsPartial(const LogBlock& block);
 
 }  // namespace parka

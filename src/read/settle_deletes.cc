@@ -50,10 +50,16 @@ Result<std::vector<bool>> FindStaleDeletes(const SliceContext& context, const Fi
 
 Result<Changes> SettleDeletes(const SliceContext& context, const FileSlice& slice,
                               Changes changes) {
-  if (context.rule.orders_logged_deletes()) return changes;
+  ARROW_ASSIGN_OR_RAISE(const auto ordering, context.rule.OrderingValues(*changes.rows));
+  const auto loses_its_order = [&](int64_t row) {
+    // A delete block says "whatever is stored" by a 32-bit 0.
+    return !context.rule.orders_logged_deletes() ||
+           (ordering.size() == 1 && ordering[0]->type()->byte_width() == 4 &&
+            ordering[0]->data()->GetValues<int32_t>(1)[row] == 0);
+  };
   std::vector<int64_t> positions;
   for (int64_t row = 0; row < changes.size(); ++row) {
-    if (changes.kinds[row] == ChangeKind::kDelete) positions.push_back(row);
+    if (changes.kinds[row] == ChangeKind::kDelete && loses_its_order(row)) positions.push_back(row);
   }
   if (positions.empty()) return changes;
   ARROW_ASSIGN_OR_RAISE(const Changes deletes,
@@ -61,7 +67,7 @@ Result<Changes> SettleDeletes(const SliceContext& context, const FileSlice& slic
   ARROW_ASSIGN_OR_RAISE(const std::vector<bool> stale, FindStaleDeletes(context, slice, deletes));
   std::vector<int64_t> kept;
   for (int64_t row = 0, next_delete = 0; row < changes.size(); ++row) {
-    if (changes.kinds[row] == ChangeKind::kDelete) {
+    if (next_delete < std::ssize(positions) && positions[next_delete] == row) {
       if (stale[next_delete++]) continue;
       changes.kinds[row] = ChangeKind::kDeleteAlways;
     }

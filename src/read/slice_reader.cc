@@ -6,6 +6,7 @@
 
 #include <arrow/api.h>
 
+#include "read/logged_rows.h"
 #include "table/base_file.h"
 #include "table/interleave.h"
 #include "table/key_map.h"
@@ -83,10 +84,10 @@ class MergingSlice final : public OpenSlice, public std::enable_shared_from_this
   Result<BatchStream> ReadPart(int part) override {
     if (MustComeLast(part)) return ReadLogOnlyRows();
     const bool changed = groups_[part].changed;
-    ARROW_ASSIGN_OR_RAISE(const BatchStream stored,
-                          base_->ReadRowGroup(groups_[part].number,
-                                              changed ? changes_.rows->schema() : filtered_columns_,
-                                              context_.table.context.workers.get()));
+    ARROW_ASSIGN_OR_RAISE(
+        const BatchStream stored,
+        base_->ReadRowGroup(groups_[part].number, changed ? changes_.schema() : filtered_columns_,
+                            context_.table.context.workers.get()));
     return std::make_shared<PulledStream>(
         columns_, [self = shared_from_this(), stored, changed]() -> Result<BatchPtr> {
           ARROW_ASSIGN_OR_RAISE(BatchPtr rows, stored->Next());
@@ -108,14 +109,14 @@ class MergingSlice final : public OpenSlice, public std::enable_shared_from_this
     std::vector<std::string> needed = context_.rule.input_columns();
     needed.emplace_back(kMetaColumnNames[kRecordKey]);
     const SchemaPtr columns = WithMoreColumns(filtered_columns_, needed, *context_.schema.file);
-    ARROW_ASSIGN_OR_RAISE(changes_, ReadLogChanges(context_, slice, columns));
+    ARROW_ASSIGN_OR_RAISE(changes_, LoggedRows::Read(context_, slice, columns));
     if (filter_->keys) {
       const arrow::StringArray& keys = changes_.keys();
       std::vector<int64_t> wanted;
       for (int64_t row = 0; row < changes_.size(); ++row) {
         if (filter_->WantsKey(keys.GetView(row))) wanted.push_back(row);
       }
-      ARROW_ASSIGN_OR_RAISE(changes_, changes_.Take(wanted));
+      ARROW_RETURN_NOT_OK(changes_.Keep(wanted));
     }
     if (changes_.size() == 0) return Status::OK();
     changed_keys_.emplace(changes_.keys());
@@ -183,16 +184,14 @@ class MergingSlice final : public OpenSlice, public std::enable_shared_from_this
     return std::make_shared<PulledStream>(
         columns_, [self = shared_from_this(), next = int64_t{0}]() mutable -> Result<BatchPtr> {
           constexpr size_t kRowsPerBatch = 65536;
-          const Changes& changes = self->changes_;
+          const LoggedRows& changes = self->changes_;
           std::vector<int64_t> rows;
           for (; next < changes.size() && rows.size() < kRowsPerBatch; ++next) {
-            if (!self->met_base_[next] && !IsDelete(changes.kinds[next])) rows.push_back(next);
+            if (!self->met_base_[next] && !IsDelete(changes.KindOf(next))) rows.push_back(next);
           }
           if (rows.empty()) return BatchPtr();
-          ARROW_ASSIGN_OR_RAISE(
-              const BatchPtr taken,
-              TakeRows(LeadingColumns(changes.rows, self->filtered_columns_), rows));
-          return self->Deliver(taken);
+          ARROW_ASSIGN_OR_RAISE(const Changes taken, changes.Take(rows));
+          return self->Deliver(taken.rows);
         });
   }
 
@@ -207,7 +206,7 @@ class MergingSlice final : public OpenSlice, public std::enable_shared_from_this
   // Each of these three starts with the one before: the filter and then the rule add columns.
   SchemaPtr columns_;
   SchemaPtr filtered_columns_;
-  Changes changes_;
+  LoggedRows changes_;
   std::optional<KeyMap> changed_keys_;  // Unset if there are no changes.
   std::vector<std::atomic<bool>> met_base_;
   std::string base_path_;

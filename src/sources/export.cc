@@ -126,13 +126,25 @@ Status WriteBatches(arrow::RecordBatchReader& rows, Result<Writer> writer) {
 
 Status WriteParquet(arrow::RecordBatchReader& rows, const OutputPtr& output) {
   constexpr int64_t kRowGroupRows = int64_t{1} << 18;
+  constexpr int64_t kRowGroupBytes = int64_t{64} << 20;
   parquet::WriterProperties::Builder properties;
   properties.compression(arrow::Compression::SNAPPY)
       ->data_page_version(parquet::ParquetDataPageVersion::V1)
       ->max_row_group_length(kRowGroupRows);
-  return WriteBatches(
-      rows, parquet::arrow::FileWriter::Open(*rows.schema(), arrow::default_memory_pool(), output,
-                                             properties.build()));
+  ARROW_ASSIGN_OR_RAISE(const auto writer, parquet::arrow::FileWriter::Open(
+                                               *rows.schema(), arrow::default_memory_pool(), output,
+                                               properties.build()));
+  int64_t held = 0;  // A row group stays in memory until it is whole.
+  for (const Result<BatchPtr>& batch : rows) {
+    ARROW_RETURN_NOT_OK(batch);
+    if (held > kRowGroupBytes) {
+      ARROW_RETURN_NOT_OK(writer->NewBufferedRowGroup());
+      held = 0;
+    }
+    ARROW_RETURN_NOT_OK(writer->WriteRecordBatch(**batch));
+    held += BytesOf(**batch);
+  }
+  return writer->Close();
 }
 
 Status WriteAs(const std::string& format, arrow::RecordBatchReader& rows, const OutputPtr& output) {

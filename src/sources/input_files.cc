@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "net/url.h"
 #include "storage/place.h"
+#include "storage/spill_file.h"
 
 namespace parka {
 namespace {
@@ -267,9 +268,7 @@ Result<OpenedFile> OpenInputPath(const InputPath& path, std::string_view format)
 }
 
 Result<ScratchFile> ScratchFile::Make() {
-  std::error_code error;
-  std::string path = std::filesystem::temp_directory_path(error) / "parka-input-XXXXXX";
-  if (error) return StorageFailure("the temporary folder: {}; set TMPDIR", error.message());
+  std::string path = ScratchFolder() + "/parka-input-XXXXXX";
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);
   if (descriptor < 0) return StorageFailure("cannot make {}: {}; set TMPDIR", path, SystemError());
   unlink(path.c_str());

@@ -100,8 +100,9 @@ Status Gathering::AddAssigned(const Packet& packet) {
 Status Gathering::Sort(const WriteSite& site, bool by_key, const PacketSink& sink) {
   if (empty()) return Status::OK();
   if (by_key && site.table().settings.Has(Option::kKeyFields)) {
-    ARROW_RETURN_NOT_OK(SortByKey(*site.table().context.workers, intake_));
+    ARROW_RETURN_NOT_OK(SortByKey(site.table().context, intake_));
   }
+  ARROW_RETURN_NOT_OK(intake_.spool->Regroup(*site.table().context.workers, intake_.RowLists()));
   PacketFiller filler(*intake_.spool, 0, sink);
   for (const auto& [partition, rows] : intake_.partitions) {
     filler.StartPlace({partition});

@@ -1,10 +1,15 @@
 #include "steps/plans.h"
+#include "upkeep/upkeep.h"
 
 namespace parka {
 
-Status ScheduleIfDue(TableState table, Action action) {
+Status SchedulePlan(TableState table, Action action, Occasion occasion) {
   table.given.Put(Option::kScheduleOnly, "true");
   table.settings.Put(Option::kScheduleOnly, "true");
+  if (occasion == Occasion::kAsked) {
+    return (action == Action::kCompaction ? Compact(table, false) : Cluster(table, {}, false))
+        .status();
+  }
   return (action == Action::kCompaction ? CompactIfDue(table) : ClusterIfDue(table)).status();
 }
 

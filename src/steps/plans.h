@@ -6,8 +6,8 @@
 // kClustering.
 namespace parka {
 
-/// Leaves a plan pending if the settings make one due.
-Status ScheduleIfDue(TableState table, Action action);
+/// Leaves a plan pending: if asked, any that has work, and otherwise one that is due.
+Status SchedulePlan(TableState table, Action action, Occasion occasion);
 /// The oldest that may be taken over, if there is one.
 Result<std::optional<StartedPlan>> StartPendingPlan(const TableState& table, Action action,
                                                     Occasion occasion);

@@ -189,7 +189,9 @@ class PosixStorage final : public Storage {
     ARROW_ASSIGN_OR_RAISE(const std::string bytes, ReadFile(*this, from));
     ARROW_ASSIGN_OR_RAISE(const auto copy, CreateIfAbsent(to));
     if (copy == nullptr) return false;
-    const Status written = copy->Append(bytes) & copy->Sync() & copy->Close();
+    Status written = copy->Append(bytes);
+    written &= copy->Sync();
+    written &= copy->Close();
     if (written.ok()) return true;
     unlink(to.c_str());
     return written;

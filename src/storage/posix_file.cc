@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <future>
 #include <system_error>
 
 #include <arrow/buffer.h>
@@ -102,17 +103,31 @@ class PosixWriter final : public WritableFile {
 
   Status Sync() override {
     ARROW_RETURN_NOT_OK(Flush());
-    return fdatasync(descriptor_.get()) == 0 ? Status::OK() : ErrnoFailure("sync", path_);
+    const Status synced = SyncNow();
+    return AwaitEarlySync() & synced;
   }
 
   Status Close() override {
     ARROW_RETURN_NOT_OK(Flush());
+    ARROW_RETURN_NOT_OK(AwaitEarlySync());
     return descriptor_.Close() ? Status::OK() : ErrnoFailure("close", path_);
   }
 
  private:
   static constexpr size_t kGatherBytes = size_t{128} << 10;
   static constexpr int64_t kWritebackBytes = int64_t{2} << 20;
+
+  static constexpr int64_t kEarlySyncBytes = int64_t{8} << 20;
+
+  Status SyncNow() const {
+    return fdatasync(descriptor_.get()) == 0 ? Status::OK() : ErrnoFailure("sync", path_);
+  }
+
+  /// Linux reports a failed write to one sync only, so none may go unheard.
+  Status AwaitEarlySync() {
+    if (early_sync_.valid()) early_syncs_ &= early_sync_.get();
+    return early_syncs_;
+  }
 
   Status Flush() {
     ARROW_RETURN_NOT_OK(Write(gathered_));
@@ -140,6 +155,15 @@ class PosixWriter final : public WritableFile {
     if (finished == sent_) return;
     sync_file_range(descriptor_.get(), sent_, finished - sent_, SYNC_FILE_RANGE_WRITE);
     sent_ = finished;
+    // A disk, above all a virtual one, may hold what it is sent until it is told to flush.
+    if (size_ - synced_ < kEarlySyncBytes ||
+        (early_sync_.valid() &&
+         early_sync_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)) {
+      return;
+    }
+    std::ignore = AwaitEarlySync();
+    synced_ = size_;
+    early_sync_ = std::async(std::launch::async, [this] { return SyncNow(); });
   }
 
   Descriptor descriptor_;
@@ -147,6 +171,9 @@ class PosixWriter final : public WritableFile {
   std::string gathered_;
   int64_t size_ = 0;
   int64_t sent_ = 0;
+  int64_t synced_ = 0;
+  Status early_syncs_;
+  std::future<Status> early_sync_;  // Last, so that it ends before the others do.
 };
 
 }  // namespace

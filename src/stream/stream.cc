@@ -112,11 +112,11 @@ class TableStream {
     ARROW_ASSIGN_OR_RAISE(const std::string name, source_->Connect());
     ARROW_ASSIGN_OR_RAISE(const TableState table, coordinator_.OpenTableNow());
     if (HasInterruptedUpkeep(table)) ARROW_RETURN_NOT_OK(FinishInterruptedUpkeep(table));
-    if (name.empty() && !options_.from.empty())
+    if (name.empty() && !options_.from_position.empty())
       return BadUsage("--from needs a source that has positions");
     SourcePosition start;
     if (!name.empty()) {
-      ARROW_ASSIGN_OR_RAISE(start, StartingPosition(table, name, options_.from));
+      ARROW_ASSIGN_OR_RAISE(start, StartingPosition(table, name, options_.from_position));
     }
     coordinator_.StartFrom(start);
     return source_->Seek({start.position, start.detail});

@@ -12,6 +12,7 @@
 #include <parquet/statistics.h>
 
 #include "base/text.h"
+#include "format/parquet/footer_gap.h"
 #include "table/conform.h"
 #include "table/schema.h"
 
@@ -140,7 +141,13 @@ class ArrowBaseFile final : public BaseFile {
     properties_.set_thrift_string_size_limit(static_cast<int32_t>(std::clamp<int64_t>(
         size_, properties_.thrift_string_size_limit(), std::numeric_limits<int32_t>::max())));
     properties_.set_page_checksum_verification(true);
-    footer_ = parquet::ParquetFileReader::Open(file_, properties_)->metadata();
+    ARROW_ASSIGN_OR_RAISE(auto shortened, pq::ReadFooterAround(*file_, kBloomFilterKey));
+    std::shared_ptr<arrow::io::RandomAccessFile> file_end = file_;
+    if (shortened) {
+      filter_range_ = shortened->gap;
+      file_end = arrow::io::BufferReader::FromString(std::move(shortened->file_end));
+    }
+    footer_ = parquet::ParquetFileReader::Open(file_end, properties_)->metadata();
     int64_t counted = 0;
     for (int i = 0; i < footer_->num_row_groups(); ++i) {
       const int64_t rows = footer_->RowGroup(i)->num_rows();
@@ -164,6 +171,15 @@ class ArrowBaseFile final : public BaseFile {
     const int position = values == nullptr ? -1 : values->FindKey(key);
     if (position < 0) return std::nullopt;
     return values->value(position);
+  }
+
+  Result<std::optional<std::string>> FilterText() const override {
+    if (!filter_range_) return FooterValue(kBloomFilterKey);
+    std::string text(filter_range_->length, '\0');
+    ARROW_ASSIGN_OR_RAISE(const int64_t read,
+                          file_->ReadAt(filter_range_->offset, std::ssize(text), text.data()));
+    text.resize(read);
+    return text;
   }
 
   std::optional<std::pair<std::string, std::string>> StringRange(
@@ -283,7 +299,8 @@ class ArrowBaseFile final : public BaseFile {
   std::string name_;
   int64_t size_ = 0;
   parquet::ReaderProperties properties_;
-  std::shared_ptr<parquet::FileMetaData> footer_;  // Parsed once, and shared by every stream.
+  std::shared_ptr<parquet::FileMetaData> footer_;     // Parsed once, and shared by every stream.
+  std::optional<arrow::io::ReadRange> filter_range_;  // If the footer was read around it.
   std::vector<int64_t> group_rows_;
   SchemaPtr schema_;
 };

@@ -34,7 +34,9 @@ class BaseFile {
   virtual int64_t RowsIn(int row_group) const = 0;
   /// The columns as the file itself types them.
   virtual SchemaPtr schema() const = 0;
+  /// For any key but the bloom filter's, which is read only by FilterText.
   virtual std::optional<std::string> FooterValue(const std::string& key) const = 0;
+  virtual Result<std::optional<std::string>> FilterText() const = 0;
   /// The least and greatest value of a top-level string column, by bytes, if the footer has them.
   virtual std::optional<std::pair<std::string, std::string>> StringRange(
       int row_group, const std::string& column) const = 0;

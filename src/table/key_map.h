@@ -20,15 +20,15 @@ class KeyMap {
   explicit KeyMap(const arrow::StringArray& keys);
 
   /// How many distinct keys there are.
-  int64_t size() const { return std::ssize(first_rows_); }
-  int64_t NumberOfRow(int64_t row) const { return numbers_[row]; }
+  int64_t size() const { return size_; }
+  int64_t NumberOfRow(int64_t row) const { return numbers_.empty() ? row : numbers_[row]; }
   /// The rows of `probed` whose keys are here, ascending.
   std::vector<Match> Find(const arrow::StringArray& probed) const;
 
  private:
   struct Slot {
     uint32_t tag = 0;  // Bits of the hash, so that few keys are compared. 0 marks a free slot.
-    uint32_t number = 0;
+    uint32_t row = 0;  // The first with the key.
   };
 
   /// Calls `visit` with each row, its slot's position and its tag; the slot is free or has the key.
@@ -37,8 +37,8 @@ class KeyMap {
 
   const arrow::StringArray* keys_;
   std::vector<Slot> slots_;
-  std::vector<uint32_t> numbers_;
-  std::vector<uint32_t> first_rows_;
+  std::vector<uint32_t> numbers_;  // Empty while all keys differ.
+  uint32_t size_ = 0;
 };
 
 }  // namespace parka

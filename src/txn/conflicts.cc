@@ -104,7 +104,9 @@ Status CheckAssumptions(const CommitAttempt& attempt, const CommitMetadata& thei
     }
   }
   for (const auto& [partition, file_id] : GroupsOf(theirs)) {
-    if (assumed.whole_table || assumed.unchanged_partitions.contains(partition) ||
+    // A compaction leaves the groups as they are, and CheckDisjoint guards those that are replaced.
+    const bool must_stay = assumed.whole_table || assumed.unchanged_partitions.contains(partition);
+    if ((must_stay && theirs.operation != "COMPACT") ||
         (lookup_in_doubt && missed_keys_in(partition))) {
       return Conflict("the commit {} changed partition {} first", rival.time, Quoted(partition));
     }
@@ -185,6 +187,12 @@ Status CheckWriteConflicts(const CommitAttempt& attempt) {
     } else {
       ARROW_ASSIGN_OR_RAISE(const GroupSet held, GroupsOfPlan(attempt.now, rival));
       ARROW_RETURN_NOT_OK(CheckDisjoint(ours, held, rival));
+      if (!attempt.prepares || rival.action == Action::kCompaction) continue;
+      for (const auto& [partition, file_id] : held) {
+        if (!attempt.assumptions.unchanged_partitions.contains(partition)) continue;
+        return Conflict("the pending clustering {} will change partition {}", rival.time,
+                        Quoted(partition));
+      }
     }
   }
   return Status::OK();

@@ -14,6 +14,8 @@ struct CommitAttempt {
   const Instant& instant;
   const CommitMetadata& metadata;
   const Assumptions& assumptions;
+  /// It commits later, and then must not fail: so what is only pending counts against it too.
+  bool prepares = false;
 };
 
 /// Conflict if the instant itself, its files or the commits that it read have been taken away.

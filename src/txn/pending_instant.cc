@@ -13,6 +13,7 @@
 #include "format/hudi_schemas.h"
 #include "storage/files.h"
 #include "table/feature_gate.h"
+#include "table/hoodie_properties.h"
 #include "txn/conflicts.h"
 #include "txn/footprint.h"
 
@@ -24,7 +25,7 @@ Status RemoveNewPartition(const TableState& table, const std::string& partition,
                           const std::string& time) {
   Storage& storage = table.storage();
   ARROW_ASSIGN_OR_RAISE(const auto entries, storage.List(table.Path(partition)));
-  if (entries.size() == 1 && entries.front().name == ".hoodie_partition_metadata") {
+  if (entries.size() == 1 && entries.front().name == kPartitionMetadataName) {
     const std::string path = table.Path(JoinPath(partition, entries.front().name));
     ARROW_ASSIGN_OR_RAISE(const std::string content, ReadFile(storage, path));
     if (content.find(time) != std::string::npos) ARROW_RETURN_NOT_OK(storage.Remove(path));
@@ -95,14 +96,14 @@ Status PendingInstant::Stage(const CommitMetadata& metadata) {
 }
 
 Status PendingInstant::Validate(TableState& now, const CommitMetadata& metadata,
-                                const Assumptions& assumptions) {
+                                const Assumptions& assumptions, bool prepares) {
   if (lock_ == nullptr) {
     ARROW_ASSIGN_OR_RAISE(lock_, TableLock::Acquire(now));
   }
   ARROW_ASSIGN_OR_RAISE(now, ReopenTable(now));
   ARROW_RETURN_NOT_OK(CheckWritable(now));
 
-  const CommitAttempt attempt{table_, now, instant_, metadata, assumptions};
+  const CommitAttempt attempt{table_, now, instant_, metadata, assumptions, prepares};
   ARROW_RETURN_NOT_OK(CheckGroundUnchanged(attempt));
   if (!is_plan_) {
     ARROW_RETURN_NOT_OK(CheckWriteConflicts(attempt));
@@ -155,7 +156,9 @@ Status PendingInstant::Publish(const Timeline& now, const std::string& after) {
     may_have_landed_ = found->has_value();
     if (!may_have_landed_) return renamed.status();
   } else if (!*renamed) {
-    return Conflict("another writer has completed {}", instant_.time);
+    // Only this write can have completed its own instant, so it must not be made again.
+    const Status taken = Conflict("another writer has completed {}", instant_.time);
+    return is_plan_ ? taken : MayHaveLanded(instant_.time, taken);
   }
   const Status synced = storage.SyncFolder(now.location().folder);
   return synced.ok() ? synced : MayHaveLanded(instant_.time, synced);
@@ -169,7 +172,7 @@ Status PendingInstant::Commit(const CommitMetadata& metadata, const Assumptions&
   }
   ARROW_RETURN_NOT_OK(Stage(metadata));
   TableState now = table_;
-  ARROW_RETURN_NOT_OK(Validate(now, metadata, assumptions));
+  ARROW_RETURN_NOT_OK(Validate(now, metadata, assumptions, /*prepares=*/false));
   ARROW_ASSIGN_OR_RAISE(const auto receipt, Record(now, metadata));
   ARROW_RETURN_NOT_OK(Publish(now.timeline, receipt.recorded_at));
   if (const Status built = receipt.suspended ? PrepareParticipant(now) : Status::OK();
@@ -190,7 +193,7 @@ Status PendingInstant::Prepare(const CommitMetadata& metadata, const Assumptions
   ARROW_RETURN_NOT_OK(Stage(metadata));
   ARROW_RETURN_NOT_OK(storage.Remove(StagedCommitPath(table_, instant_.time)));
   TableState now = table_;
-  ARROW_RETURN_NOT_OK(Validate(now, metadata, assumptions));
+  ARROW_RETURN_NOT_OK(Validate(now, metadata, assumptions, /*prepares=*/true));
   ARROW_RETURN_NOT_OK(PublishOver(now.context, PreparedPath(now, instant_.time), owner));
   ARROW_ASSIGN_OR_RAISE(table_.timeline, now.timeline.Reload());
   lock_.reset();

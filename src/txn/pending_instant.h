@@ -32,7 +32,8 @@ class PendingInstant final : public Transaction {
   Action CompletedAction() const;
   Status Request() const;
   Status Stage(const CommitMetadata& metadata);
-  Status Validate(TableState& now, const CommitMetadata& metadata, const Assumptions& assumptions);
+  Status Validate(TableState& now, const CommitMetadata& metadata, const Assumptions& assumptions,
+                  bool prepares);
   Result<CommitParticipant::Receipt> Record(TableState& now, const CommitMetadata& metadata);
   Status Publish(const Timeline& now, const std::string& after);
   Status Discard();

@@ -80,6 +80,15 @@ Result<std::optional<Instant>> Transaction::Schedule(const TableState& table, Ac
   ARROW_RETURN_NOT_OK(Recover(now));
   ARROW_ASSIGN_OR_RAISE(const std::string plan, planner(now));
   if (plan.empty()) return std::nullopt;
+  for (const Instant& other : now.timeline.instants()) {
+    const bool may_clash =
+        action == Action::kClustering ||
+        (action == Action::kCompaction && other.action == Action::kReplaceCommit);
+    if (other.completed() || !may_clash || !IsPrepared(now, other.time)) continue;
+    now.context.notice(
+        fmt::format("nothing is planned until the prepared write {} has committed", other.time));
+    return std::nullopt;
+  }
   if (action == Action::kClustering && now.traits.timeline_layout == 1) {
     action = Action::kReplaceCommit;
   }

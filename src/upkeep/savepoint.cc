@@ -149,7 +149,7 @@ Result<UpkeepResult> DeleteSavepoint(const TableState& opened, const std::string
     ARROW_RETURN_NOT_OK(timeline.RemoveState(savepoint, State::kCompleted));
     ARROW_RETURN_NOT_OK(table.storage().SyncFolder(timeline.location().folder));
   }
-  return UpkeepResult{.action = "delete-savepoint", .instants = {savepoint.time}};
+  return UpkeepResult{.action = "delete_savepoint", .instants = {savepoint.time}};
 }
 
 }  // namespace parka

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "format/java_text.h"
+#include "read/logged_rows.h"
 #include "table/base_file.h"
 #include "upkeep/verify.h"
 
@@ -13,9 +14,8 @@ namespace {
 // and may lack either part: only a key that a lookup would miss is a fault.
 class FooterCheck {
  public:
-  explicit FooterCheck(const BaseFile& file)
+  FooterCheck(const BaseFile& file, const std::optional<std::string>& text)
       : least_(file.FooterValue(kMinRecordKey)), greatest_(file.FooterValue(kMaxRecordKey)) {
-    const std::optional<std::string> text = file.FooterValue(kBloomFilterKey);
     if (!text) return;
     Result<BloomFilter> filter =
         BloomFilter::Parse(*text, file.FooterValue(kBloomFilterTypeKey).value_or(""));
@@ -79,7 +79,8 @@ Result<int64_t> CheckBaseFile(const SliceContext& context, const std::string& pa
                               VerifyResult& result) {
   ARROW_ASSIGN_OR_RAISE(const auto file,
                         BaseFile::Open(context.table.storage(), context.table.Path(path)));
-  FooterCheck footer(*file);
+  ARROW_ASSIGN_OR_RAISE(const auto filter_text, file->FilterText());
+  FooterCheck footer(*file, filter_text);
   int64_t rows = 0;
   for (int row_group = 0; row_group < file->row_groups(); ++row_group) {
     ARROW_ASSIGN_OR_RAISE(const auto batches, file->ReadRowGroup(row_group, context.schema.file));
@@ -128,7 +129,7 @@ Result<std::optional<int64_t>> CheckSliceContent(const SliceContext& context, co
     ++result.files_checked;
   }
   if (!slice.logs.empty()) {
-    const Result<Changes> changes = ReadLogChanges(context, slice, context.schema.file);
+    const Result<LoggedRows> changes = LoggedRows::Read(context, slice, context.schema.file);
     ARROW_RETURN_NOT_OK(record(changes.status(), BlamedLog(slice, changes.status())));
     records += changes.ok() ? changes->size() : 0;
     result.files_checked += std::ssize(slice.logs);

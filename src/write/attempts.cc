@@ -62,7 +62,7 @@ const char* HudiOperationName(Operation operation) {
       return "BULK_INSERT";
     case Operation::kDelete:
       return "DELETE";
-    case Operation::kOverwritePartitions:
+    case Operation::kOverwrite:
       return "INSERT_OVERWRITE";
     case Operation::kOverwriteTable:
       return "INSERT_OVERWRITE_TABLE";

@@ -1,11 +1,12 @@
 #include <algorithm>
-#include <numeric>
+#include <array>
 
 #include <arrow/api.h>
 
 #include "read/slice_reader.h"
-#include "table/merge_order.h"
 #include "write/file_series.h"
+#include "write/key_shards.h"
+#include "write/sort_rows.h"
 #include "write/stored_base.h"
 
 namespace parka {
@@ -58,29 +59,13 @@ Status MergeSlices(const TaskRun& run, FileSeries& series) {
   return cutter.Flush();
 }
 
-/// Only the sort columns are held in memory; the rows stay in the spool.
-Result<std::vector<RowRef>> SortedRows(const TaskRun& run, const Spool& spool,
-                                       const std::vector<RowRef>& rows) {
-  std::vector<ArrayPtr> columns;
-  for (const std::string& name : run.task.sort_columns) {
-    const int column = run.schema.file->GetFieldIndex(name);
-    if (column < 0) return BadUsage("the table has no column {} to sort by", name);
-    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), spool.Gather(column, rows));
-  }
-  ARROW_ASSIGN_OR_RAISE(const RowComparator compare, MakeRowComparator(columns, columns));
-  std::vector<uint32_t> order(rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](uint32_t left, uint32_t right) {
-    const int sign = compare(left, right);
-    return sign != 0 ? sign < 0 : left < right;
-  });
-  std::vector<RowRef> sorted(rows.size());
-  std::ranges::transform(order, sorted.begin(), [&](uint32_t index) { return rows[index]; });
-  return sorted;
-}
-
 /// In the order of the sort columns, if there are any.
 Result<std::vector<RowRef>> SpoolSlices(const TaskRun& run, Spool& spool) {
+  std::vector<int> columns;
+  for (const std::string& name : run.task.sort_columns) {
+    columns.push_back(run.schema.file->GetFieldIndex(name));
+    if (columns.back() < 0) return BadUsage("the table has no column {} to sort by", name);
+  }
   std::vector<RowRef> rows;
   for (const FileSlice& slice : run.task.slices) {
     ARROW_RETURN_NOT_OK(ForEachBatchOf(run, slice, [&](const BatchPtr& batch) -> Status {
@@ -89,7 +74,8 @@ Result<std::vector<RowRef>> SpoolSlices(const TaskRun& run, Spool& spool) {
       return Status::OK();
     }));
   }
-  return run.task.sort_columns.empty() ? rows : SortedRows(run, spool, rows);
+  if (!columns.empty()) ARROW_RETURN_NOT_OK(SortRows(run.table.context, spool, columns, rows));
+  return rows;
 }
 
 Result<std::vector<WriteStat>> WriteSpooled(const TaskRun& run, const Spool& spool,
@@ -109,15 +95,18 @@ Result<std::vector<WriteStat>> WriteSpooled(const TaskRun& run, const Spool& spo
   return series.Finish();
 }
 
-Result<std::vector<WriteStat>> WriteToBuckets(const TaskRun& run, const Spool& spool,
-                                              std::span<const RowRef> rows) {
+Result<std::vector<WriteStat>> WriteToBuckets(const TaskRun& run, Spool& spool,
+                                              std::vector<RowRef> rows) {
   const Buckets& buckets = *run.task.buckets;
   std::vector<std::vector<RowRef>> by_bucket(buckets.file_ids.size());
-  for (const RowRef row : rows) {
-    const auto& keys = static_cast<const arrow::StringArray&>(spool.Column(row.batch, kRecordKey));
-    by_bucket[buckets.Of(keys.GetView(row.row))].push_back(row);
-  }
-  spool.Release();
+  ARROW_RETURN_NOT_OK(VisitKeys(spool, kRecordKey, rows, [&](size_t place, std::string_view key) {
+    by_bucket[buckets.Of(key)].push_back(rows[place]);
+  }));
+  rows = std::vector<RowRef>();
+  std::vector<std::vector<RowRef>*> lists;
+  lists.reserve(by_bucket.size());
+  for (std::vector<RowRef>& bucket : by_bucket) lists.push_back(&bucket);
+  ARROW_RETURN_NOT_OK(spool.Regroup(run.workers(), lists));
   std::vector<WriteStat> stats;
   WriteTask task = run.task;
   ARROW_ASSIGN_OR_RAISE(const TaskRun part,
@@ -140,8 +129,10 @@ Result<std::vector<WriteStat>> RunCluster(const TaskRun& run) {
   }
   // Tasks run side by side, and share the budget.
   Spool spool(run.schema.file, run.table.context.memory_bytes / (2 * run.workers().threads()));
-  ARROW_ASSIGN_OR_RAISE(const std::vector<RowRef> rows, SpoolSlices(run, spool));
-  return run.task.buckets ? WriteToBuckets(run, spool, rows) : WriteSpooled(run, spool, rows);
+  ARROW_ASSIGN_OR_RAISE(std::vector<RowRef> rows, SpoolSlices(run, spool));
+  if (run.task.buckets) return WriteToBuckets(run, spool, std::move(rows));
+  ARROW_RETURN_NOT_OK(spool.Regroup(run.workers(), std::array{&rows}));
+  return WriteSpooled(run, spool, rows);
 }
 
 }  // namespace parka

@@ -10,6 +10,7 @@
 namespace parka {
 namespace {
 
+constexpr int64_t kKeptBytesPerKey = 320;  // In a small partition, whose map is sparse.
 constexpr int64_t kCombinedRows = 65'536;
 constexpr int64_t kCombinedBytes = int64_t{32} << 20;
 
@@ -21,13 +22,19 @@ struct Duplicate {
   auto operator<=>(const Duplicate&) const = default;
 };
 
-/// Sorted, so that the rows of one key are together and oldest first.
-Result<std::vector<Duplicate>> FindDuplicates(const Context& context, const Spool& spool,
-                                              std::span<const RowRef> rows) {
+/// Sorted, so that the rows of one key are together and oldest first. If there are none, and one
+/// map held all keys, `distinct` gets it.
+Result<std::vector<Duplicate>> FindDuplicates(
+    const Context& context, const Spool& spool, std::span<const RowRef> rows,
+    std::shared_ptr<const WantedKeys>* distinct = nullptr) {
   std::vector<Duplicate> duplicates;
   const auto search = [&](std::span<const size_t> indices, const auto& keys) {
-    const KeyMap map(*keys);
-    if (map.size() == keys->length()) return Status::OK();
+    const auto wanted = std::make_shared<const WantedKeys>(keys);
+    const KeyMap& map = wanted->map();
+    if (map.size() == keys->length()) {
+      if (distinct != nullptr && indices.size() == rows.size()) *distinct = wanted;
+      return Status::OK();
+    }
     std::vector<size_t> firsts;
     std::vector<bool> repeats(map.size());
     for (int64_t row = 0; row < keys->length(); ++row) {
@@ -117,9 +124,15 @@ Status CombineDuplicates(const TaskContext& context, IndexKind kind, Intake& int
   const Context& world = context.table.context;
   const std::vector<std::vector<RowRef>*> partitions = intake.RowLists();
   std::vector<std::vector<Duplicate>> duplicates(partitions.size());
+  std::vector<std::shared_ptr<const WantedKeys>> keys(partitions.size());
+  const bool keeps_keys =
+      !intake.spool->spilled() && intake.spool->rows() * kKeptBytesPerKey < world.memory_bytes / 4;
   ARROW_RETURN_NOT_OK(world.workers->ForEach(partitions.size(), [&](size_t i) {
-    return FindDuplicates(world, *intake.spool, *partitions[i]).Value(&duplicates[i]);
+    return FindDuplicates(world, *intake.spool, *partitions[i], keeps_keys ? &keys[i] : nullptr)
+        .Value(&duplicates[i]);
   }));
+  auto kept = keys.begin();
+  for (const auto& [path, rows] : intake.partitions) intake.keys[path] = std::move(*kept++);
   for (size_t i = 0; i < partitions.size(); ++i) {
     if (duplicates[i].empty()) continue;
     ARROW_RETURN_NOT_OK(

@@ -11,6 +11,11 @@
 #include "write/stamp.h"
 
 namespace parka {
+namespace {
+
+constexpr int64_t kKeyBytesWorthSpilling = int64_t{1} << 20;
+
+}  // namespace
 
 Status FileSeries::Start(const std::string& file_id, MarkerType marker) {
   const std::string name = DataFileName{file_id, run_.write_token, run_.task.instant}.ToString();
@@ -53,8 +58,27 @@ Status FileSeries::Append(Piece piece) {
                         pq::EncodeConstant(*run_.layout.Flat(kFileName), file.name, rows));
   file.stat.rows_written += rows;
   if (piece.movable) file.stat.rows_inserted += rows;
-  if (piece.keys != nullptr) file.keys.push_back(std::move(piece.keys));
+  if (piece.keys != nullptr) {
+    file.key_bytes += BytesOf(*piece.keys);
+    file.keys.push_back(std::move(piece.keys));
+    const int64_t share = run_.table.context.memory_bytes / 4 / run_.workers().threads();
+    if (file.key_bytes > std::max(share, kKeyBytesWorthSpilling)) ARROW_RETURN_NOT_OK(SpillKeys());
+  }
   return file.writer->Append(std::move(piece.group));
+}
+
+Status FileSeries::SpillKeys() {
+  if (key_bytes() == 0) return Status::OK();
+  File& file = files_.back();
+  if (file.spill == nullptr) {
+    ARROW_ASSIGN_OR_RAISE(file.spill, SpillFile::Create());
+  }
+  for (; file.spilled_keys < file.keys.size(); ++file.spilled_keys) {
+    ArrayPtr& keys = file.keys[file.spilled_keys];
+    ARROW_ASSIGN_OR_RAISE(keys, file.spill->Spill(keys));
+  }
+  file.key_bytes = 0;
+  return Status::OK();
 }
 
 Status FileSeries::AppendEach(size_t count, const std::function<Result<Piece>(size_t)>& make) {
@@ -73,6 +97,7 @@ Status FileSeries::AppendInserts() {
 Status FileSeries::FinishFile(File& file) {
   ARROW_ASSIGN_OR_RAISE(auto values, SummarizeKeys(run_.table, file.writer->row_groups(),
                                                    std::move(file.keys), std::move(file.carried)));
+  file.spill.reset();
   values[kAvroSchemaKey] = run_.schema.file_avro.json();
   values["writer.model.name"] = "avro";
   ARROW_RETURN_NOT_OK(file.writer->Finish(std::move(values)));

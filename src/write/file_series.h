@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "storage/spill_file.h"
 #include "write/key_summary.h"
 #include "write/piece.h"
 
@@ -25,6 +26,11 @@ class FileSeries {
   /// Appends the task's inserts.
   Status AppendInserts();
 
+  /// The open file's keys wait for its bloom filter. These say how many bytes of them are in
+  /// memory, and move those to disk.
+  int64_t key_bytes() const { return files_.empty() ? 0 : files_.back().key_bytes; }
+  Status SpillKeys();
+
   /// Syncs every file. Movable rows count as inserted.
   Result<std::vector<WriteStat>> Finish();
 
@@ -35,6 +41,9 @@ class FileSeries {
     std::unique_ptr<pq::FileWriter> writer;
     std::vector<ArrayPtr> keys;
     CarriedKeys carried;
+    int64_t key_bytes = 0;
+    size_t spilled_keys = 0;
+    std::unique_ptr<SpillFile> spill;
   };
 
   Status Start(const std::string& file_id, MarkerType marker);

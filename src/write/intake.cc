@@ -5,6 +5,7 @@
 #include <arrow/api.h>
 
 #include "write/combine.h"
+#include "write/sort_rows.h"
 
 namespace parka {
 namespace {
@@ -34,12 +35,10 @@ Status SpreadUnplaced(const TableState& table, Intake& intake) {
 
 }  // namespace
 
-Status SortByKey(Workers& workers, Intake& intake) {
+Status SortByKey(const Context& context, Intake& intake) {
   const std::vector<std::vector<RowRef>*> partitions = intake.RowLists();
-  return workers.ForEach(partitions.size(), [&](size_t i) {
-    std::ranges::sort(*partitions[i], {},
-                      [&](RowRef row) { return std::pair(KeyOf(*intake.spool, row), row); });
-    return Status::OK();
+  return context.workers->ForEach(partitions.size(), [&](size_t i) {
+    return SortRows(context, *intake.spool, {kSpooledKey}, *partitions[i]);
   });
 }
 
@@ -53,6 +52,7 @@ std::vector<std::vector<RowRef>*> Intake::RowLists() {
 Result<uint32_t> Intake::Add(const KeyedBatch& keyed, bool with_deletes) {
   ARROW_ASSIGN_OR_RAISE(const uint32_t number, spool->Add(keyed.rows));
   std::vector<std::vector<RowRef>*> lists;
+  keys.clear();
   lists.reserve(keyed.keys.partitions.size());
   for (const std::string& path : keyed.keys.partitions) lists.push_back(&partitions[path]);
   const std::vector<uint32_t>& partition_of_row = keyed.keys.partition_of_row;
@@ -70,8 +70,8 @@ Result<uint32_t> Intake::Add(const KeyedBatch& keyed, bool with_deletes) {
 
 Result<Intake> TakeIn(const TaskContext& context, KeyedInput& input, Operation operation,
                       int64_t most_bytes) {
-  Intake intake{
-      std::make_shared<Spool>(SpooledSchema(context.schema), context.table.context.memory_bytes)};
+  Intake intake{std::make_shared<Spool>(SpooledSchema(context.schema),
+                                        context.table.context.memory_bytes / 2)};
   for (int64_t bytes = 0; !input.ended() && bytes < most_bytes;) {
     ARROW_ASSIGN_OR_RAISE(const std::vector<KeyedBatch> batches, input.Next());
     for (const KeyedBatch& batch : batches) {
@@ -92,10 +92,13 @@ Status FinishIntake(const TaskContext& context, IndexKind kind, Operation operat
                    settings.Flag(Option::kCombineBeforeInsert))) {
     ARROW_RETURN_NOT_OK(CombineDuplicates(context, kind, intake));
   }
-  if (!LooksUpKeys(operation)) DropDeletes(intake);
+  if (!LooksUpKeys(operation)) {
+    intake.keys.clear();
+    DropDeletes(intake);
+  }
   if (has_keys && operation == Operation::kBulkInsert &&
       settings.Text(Option::kBulkInsertSort) != "NONE") {
-    ARROW_RETURN_NOT_OK(SortByKey(*context.table.context.workers, intake));
+    ARROW_RETURN_NOT_OK(SortByKey(context.table.context, intake));
   }
   return Status::OK();
 }

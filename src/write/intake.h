@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "index/slice_search.h"
 #include "parka/options.h"
 #include "write/keyed_input.h"
 #include "write/task.h"
@@ -16,6 +17,8 @@ struct Intake {
   std::shared_ptr<Spool> spool;                           ///< With the columns of SpooledSchema.
   std::map<std::string, std::vector<RowRef>> partitions;  ///< The rows of each, in order.
   std::vector<RowRef> unplaced;  ///< Deletes that are yet to join every partition.
+  /// The keys of some partitions' rows, as the search for duplicates left them for the lookup.
+  std::map<std::string, std::shared_ptr<const WantedKeys>> keys;
 
   /// The rows of each partition, for loops that run side by side.
   std::vector<std::vector<RowRef>*> RowLists();
@@ -31,10 +34,10 @@ Result<Intake> TakeIn(const TaskContext& context, KeyedInput& input, Operation o
 /// What TakeIn does once it has the rows.
 Status FinishIntake(const TaskContext& context, IndexKind kind, Operation operation,
                     Intake& intake);
-Status SortByKey(Workers& workers, Intake& intake);
+Status SortByKey(const Context& context, Intake& intake);
 
 inline bool Overwrites(Operation operation) {
-  return operation == Operation::kOverwritePartitions || operation == Operation::kOverwriteTable;
+  return operation == Operation::kOverwrite || operation == Operation::kOverwriteTable;
 }
 
 /// Whether the operation looks its keys up in the table.

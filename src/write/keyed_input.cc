@@ -158,10 +158,13 @@ Result<std::vector<KeyedBatch>> KeyedInput::Next() {
   const Context& context = context_.table.context;
   Workers& workers = *context.workers;
   std::vector<InputBatch> batches;
-  while (!ended_ && std::ssize(batches) < workers.threads()) {
+  int64_t bytes = 0;
+  while (!ended_ && std::ssize(batches) < 2 * workers.threads() &&
+         bytes <= context.memory_bytes / 8) {
     ARROW_RETURN_NOT_OK(context.CheckNotStopped());
     ARROW_ASSIGN_OR_RAISE(const InputBatch next, input_->Next());
     ended_ = next.rows == nullptr;
+    if (!ended_) bytes += BytesOf(*next.rows);
     for (int64_t row = 0; !ended_ && row < next.rows->num_rows(); row += kLongestBatch) {
       batches.push_back(next.Slice(row, kLongestBatch));
     }

@@ -26,7 +26,7 @@ class KeyedInput {
 
   IndexKind index() const { return index_; }
   bool ended() const { return ended_; }
-  /// About one batch for each thread, none of them long or empty.
+  /// Up to two batches for each thread, none of them long or empty.
   Result<std::vector<KeyedBatch>> Next();
   Result<std::vector<KeyedBatch>> KeyAll(const std::vector<InputBatch>& batches) const;
 

@@ -18,14 +18,15 @@ Result<Piece> EncodePiece(const TaskRun& run, int64_t rows, const ColumnSource& 
   std::vector<uint8_t> equals_keys(columns);
   const auto encode = [&](int column) -> Status {
     if (column == kFileName) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr array, column == kRecordKey ? piece.keys : source(column));
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr array, column == kRecordKey ? nullptr : source(column));
+    if (array == nullptr) array = piece.keys;
     const auto first_chunk = chunks.begin() + layout.FirstLeaf(column);
     if (array->length() < rows) {
       const std::string_view value = static_cast<const arrow::StringArray&>(*array).GetView(0);
       return pq::EncodeConstant(*layout.Flat(column), value, rows).Value(&*first_chunk);
     }
     equals_keys[column] = column != kRecordKey && layout.schema()->field(column)->nullable() &&
-                          array->Equals(piece.keys);
+                          AreSameText(*array, *piece.keys);
     if (equals_keys[column] != 0) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(std::vector<pq::Chunk> encoded, layout.Encode(column, array));
     std::ranges::move(encoded, first_chunk);

@@ -14,7 +14,8 @@ struct Piece {
   bool movable = false;  ///< Its rows belong to no file group yet, so it may start a new one.
 };
 
-/// Gives a column of the file schema. A meta column may have one row, which stands for all.
+/// Gives a column of the file schema. A meta column may have one row, which stands for all. Null
+/// stands for the record keys.
 using ColumnSource = std::function<Result<ArrayPtr>(int column)>;
 
 /// Encodes `rows` rows, at least one, with the columns side by side.

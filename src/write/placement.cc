@@ -10,12 +10,15 @@ namespace {
 /// Rows whose keys are looked up together: a partition's or, under a global index, all.
 struct KeyScope {
   std::string partition;
-  std::vector<RowRef> rows;
+  std::span<const RowRef> rows;
+  std::vector<RowRef> joined;  ///< Holds the rows, if they are of several partitions.
   /// Each partition of the rows, with the place after its last.
   std::vector<std::pair<size_t, const std::string*>> ends;
 
   void Add(const std::string& path, const std::vector<RowRef>& more) {
-    rows.insert(rows.end(), more.begin(), more.end());
+    if (ends.size() == 1) joined.assign(rows.begin(), rows.end());
+    if (!ends.empty()) joined.insert(joined.end(), more.begin(), more.end());
+    rows = ends.empty() ? more : joined;
     ends.emplace_back(rows.size(), &path);
   }
   const std::string& PartitionOf(size_t place) const {
@@ -30,20 +33,19 @@ class ScopePlacer {
         scope_(scope),
         looks_up_(looks_up),
         moves_rows_(moves_rows),
-        placed_(scope.rows.size()) {}
+        placed_(scope.rows.size()),
+        deletes_(scope.rows.size()) {
+    for (size_t place = 0; place < scope.rows.size(); ++place) {
+      if (IsDelete(KindOfRow(spool, scope.rows[place]))) deletes_[place] = true;
+    }
+  }
 
-  Status Locate(const Context& context, const KeyIndex& index) {
-    return ForEachKeyShard(
-        context, spool_, scope_.rows, [&](std::span<const size_t> places, auto keys) -> Status {
-          ARROW_ASSIGN_OR_RAISE(std::vector<GroupHits> found,
-                                index.Locate(scope_.partition, WantedKeys(std::move(keys))));
-          for (GroupHits& group : found) {
-            for (KeyHit& hit : group.hits) hit.key = static_cast<int64_t>(places[hit.key]);
-            Take(group, /*dead=*/false);
-          }
-          for (const GroupHits& group : found) Take(group, /*dead=*/true);
-          return Status::OK();
-        });
+  /// `keys` may be null, or else are those of the scope's rows.
+  Status Locate(const Context& context, const KeyIndex& index, const WantedKeys* keys) {
+    if (keys != nullptr) return LocateSome(index, *keys, {});
+    return ForEachKeyShard(context, spool_, scope_.rows, [&](auto places, auto shard) {
+      return LocateSome(index, WantedKeys(std::move(shard)), places);
+    });
   }
 
   Placements Finish() && {
@@ -51,28 +53,48 @@ class ScopePlacer {
     for (const auto& [end, partition] : scope_.ends) {
       std::vector<RowRef>& inserts = placements_[*partition].inserts;
       for (; place < end; ++place) {
-        if (!placed_[place] && !Deletes(place)) inserts.push_back(scope_.rows[place]);
+        if (!placed_[place] && !deletes_[place]) inserts.push_back(scope_.rows[place]);
       }
     }
     return std::move(placements_);
   }
 
  private:
-  bool Deletes(size_t place) const { return IsDelete(KindOfRow(spool_, scope_.rows[place])); }
+  static constexpr int kHitsAhead = 16;
+
+  /// With no `places`, the keys are those of all rows.
+  Status LocateSome(const KeyIndex& index, const WantedKeys& keys, std::span<const size_t> places) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<GroupHits> found, index.Locate(scope_.partition, keys));
+    for (GroupHits& group : found) {
+      if (!places.empty()) {
+        for (KeyHit& hit : group.hits) hit.key = static_cast<int64_t>(places[hit.key]);
+      }
+      Take(group, /*dead=*/false);
+    }
+    for (const GroupHits& group : found) Take(group, /*dead=*/true);
+    return Status::OK();
+  }
 
   /// A row that the logs have deleted counts only for an upsert whose key is nowhere else.
   void Take(const GroupHits& found, bool dead) {
     Destination* destination = nullptr;
+    const bool all_stray = scope_.partition != found.partition;
     for (const KeyHit& hit : found.hits) {
       if (hit.dead != dead) continue;
-      const bool deletes = Deletes(hit.key);
-      const bool strays = scope_.PartitionOf(hit.key) != found.partition;
+      if (&found.hits.back() - &hit >= kHitsAhead)
+        __builtin_prefetch(&scope_.rows[(&hit)[kHitsAhead].key]);
+      const bool deletes = deletes_[hit.key];
+      const bool strays =
+          scope_.ends.size() == 1 ? all_stray : scope_.PartitionOf(hit.key) != found.partition;
       if (dead && (placed_[hit.key] || deletes || strays)) continue;
       if (deletes && found.group == nullptr) continue;
       if (destination == nullptr) {
         destination = &placements_[found.partition].destinations[found.file_id];
         destination->group = found.group;
         destination->searched &= found.searched;
+        if (found.group != nullptr && looks_up_) {
+          destination->updates.reserve(destination->updates.size() + found.hits.size());
+        }
       }
       placed_[hit.key] = true;
       const RowRef row = scope_.rows[hit.key];
@@ -91,6 +113,7 @@ class ScopePlacer {
   bool looks_up_;
   bool moves_rows_;
   std::vector<bool> placed_;
+  std::vector<bool> deletes_;
   Placements placements_;
 };
 
@@ -124,7 +147,12 @@ Result<Placements> PlaceRows(const LiveGroups& groups, const Intake& intake, Ind
   ARROW_RETURN_NOT_OK(table.context.workers->ForEach(scopes.size(), [&](size_t i) -> Status {
     ScopePlacer placer(*intake.spool, scopes[i], looks_up, MovesRows(kind, table.settings));
     ARROW_ASSIGN_OR_RAISE(const bool may_hold, MayHoldKeys(groups, kind, scopes[i].partition));
-    if (may_hold || IsBucketed(kind)) ARROW_RETURN_NOT_OK(placer.Locate(table.context, *index));
+    const auto kept = intake.keys.find(scopes[i].partition);
+    const bool is_kept = kept != intake.keys.end() && scopes[i].ends.size() == 1;
+    if (may_hold || IsBucketed(kind)) {
+      ARROW_RETURN_NOT_OK(
+          placer.Locate(table.context, *index, is_kept ? kept->second.get() : nullptr));
+    }
     parts[i] = std::move(placer).Finish();
     return Status::OK();
   }));

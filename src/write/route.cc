@@ -265,6 +265,9 @@ Result<Route> RoutePlacements(const LiveGroups& groups, const std::shared_ptr<Sp
       route.tasks.push_back(std::move(task));
     }
   }
+  std::vector<std::vector<RowRef>*> lists;
+  for (TaskRows& rows : route.rows) lists.insert(lists.end(), {&rows.updates, &rows.inserts});
+  ARROW_RETURN_NOT_OK(spool->Regroup(*table.context.workers, lists));
   return route;
 }
 

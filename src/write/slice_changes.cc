@@ -126,11 +126,11 @@ class SliceChanges::Outcome {
 Result<SliceChanges> SliceChanges::Load(const TaskRun& run, const StoredBase* base) {
   SliceChanges changes(run);
   changes.stored_rows_ = base != nullptr ? base->decoder().rows() : 0;
-  const auto logged = std::make_shared<Changes>();
+  const auto logged = std::make_shared<LoggedRows>();
   std::vector<int64_t> unstored_positions;
   if (!run.task.slices.front().logs.empty()) {
     ARROW_ASSIGN_OR_RAISE(
-        *logged, ReadLogChanges(run.slice_context(), run.task.slices.front(), run.schema.file));
+        *logged, LoggedRows::Read(run.slice_context(), run.task.slices.front(), run.schema.file));
     ARROW_ASSIGN_OR_RAISE(unstored_positions, changes.AddLogs(logged, base));
   }
   if (std::ssize(unstored_positions) !=
@@ -139,14 +139,13 @@ Result<SliceChanges> SliceChanges::Load(const TaskRun& run, const StoredBase* ba
                     run.task.slices.front().file_id);
   }
   changes.AddUpdates(unstored_positions);
-  changes.deciding_columns_ = DecidingColumns(run, !logged->absent.empty());
+  changes.deciding_columns_ = DecidingColumns(run, logged->has_partial_rows());
   return changes;
 }
 
-Result<std::vector<int64_t>> SliceChanges::AddLogs(const std::shared_ptr<const Changes>& logged,
+Result<std::vector<int64_t>> SliceChanges::AddLogs(const std::shared_ptr<const LoggedRows>& logged,
                                                    const StoredBase* base) {
-  const WantedKeys keys(
-      std::static_pointer_cast<arrow::StringArray>(logged->rows->column(kRecordKey)));
+  const WantedKeys keys(std::make_shared<arrow::StringArray>(logged->keys().data()));
   std::vector<KeyHit> hits;
   if (base != nullptr) {
     ARROW_ASSIGN_OR_RAISE(hits, FindInBaseFile(run_->table, base->decoder(), keys));

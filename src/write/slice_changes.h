@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "format/parquet/row_edit.h"
+#include "read/logged_rows.h"
 #include "write/stored_base.h"
 
 namespace parka {
@@ -52,7 +53,7 @@ class SliceChanges {
 
   explicit SliceChanges(const TaskRun& run) : run_(&run) {}
   /// Returns the positions of those updates, first among the task's, that only the logs hold.
-  Result<std::vector<int64_t>> AddLogs(const std::shared_ptr<const Changes>& logged,
+  Result<std::vector<int64_t>> AddLogs(const std::shared_ptr<const LoggedRows>& logged,
                                        const StoredBase* base);
   void AddUpdates(std::span<const int64_t> unstored_positions);
   Result<Resolution> ResolveStretch(int64_t first, int64_t count, const BatchPtr& stored) const;

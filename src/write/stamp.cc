@@ -1,7 +1,5 @@
 #include "write/stamp.h"
 
-#include <charconv>
-
 #include <arrow/api.h>
 
 namespace parka {
@@ -16,16 +14,22 @@ Result<ArrayPtr> SequenceNumbers(const WriteTask& task, int64_t first, int64_t c
   char* const start = text->mutable_data_as<char>();
   auto* const starts = offsets->mutable_data_as<int32_t>();
   char* next = start;
+  std::string value;
   for (int64_t i = 0; i < count; ++i) {
+    // Most numbers differ from the last only in their last digit.
+    const int64_t last_digit = (first + i) % 10;
+    if (i == 0 || last_digit == 0) value.assign(prefix).append(fmt::format_int(first + i).c_str());
     starts[i] = static_cast<int32_t>(next - start);
-    next = std::to_chars(std::ranges::copy(prefix, next).out, next + longest, first + i).ptr;
+    next = std::ranges::copy(value, next).out;
+    next[-1] = static_cast<char>('0' + last_digit);
   }
   starts[count] = static_cast<int32_t>(next - start);
   return std::make_shared<arrow::StringArray>(count, offsets,
                                               arrow::SliceBuffer(text, 0, next - start));
 }
 
-/// One column of the file schema. Those that hold one value get `constant_rows` rows of it.
+/// One column of the file schema. Those that hold one value get `constant_rows` rows of it. Null
+/// stands for the record keys.
 Result<ArrayPtr> StampedColumn(const TaskRun& run, std::span<const RowRef> rows,
                                int64_t first_number, int column, int64_t constant_rows) {
   const Spool& spool = *run.rows.spool;
@@ -46,7 +50,9 @@ Result<ArrayPtr> StampedColumn(const TaskRun& run, std::span<const RowRef> rows,
       return RepeatString(task.kind == TaskKind::kAppend ? task.slices.front().file_id : "",
                           constant_rows);
     default:
-      return spool.Gather(column - kMetaColumnCount + kSpooledData, rows);
+      const int spooled = column - kMetaColumnCount + kSpooledData;
+      const bool has_keys = spool.Column(rows.front().batch, kSpooledKey).null_count() == 0;
+      return has_keys && spool.RepeatsFirst(spooled) ? nullptr : spool.Gather(spooled, rows);
   }
 }
 
@@ -56,6 +62,7 @@ Result<BatchPtr> StampedBatch(const TaskRun& run, std::span<const RowRef> rows,
   for (int column = 0; column < std::ssize(columns); ++column) {
     ARROW_ASSIGN_OR_RAISE(columns[column],
                           StampedColumn(run, rows, first_number, column, std::ssize(rows)));
+    if (columns[column] == nullptr) columns[column] = columns[kRecordKey];
   }
   run.rows.spool->Release();
   return arrow::RecordBatch::Make(run.schema.file, std::ssize(rows), std::move(columns));

@@ -84,8 +84,9 @@ Result<Piece> StoredBase::Patch(int row_group, const pq::RowEdit& edit,
   // A replaced row keeps its key, and so keeps the field whose text the key is.
   const std::string key_field = run_->table.settings.Text(Option::kKeyFields);
   const auto holds_key = [&](int column) {
-    return column == kRecordKey || (values.column_name(column) == key_field &&
-                                    values.column(column)->Equals(values.column(kRecordKey)));
+    return column == kRecordKey ||
+           (values.column_name(column) == key_field &&
+            AreSameText(*values.column(column), *values.column(kRecordKey)));
   };
   ARROW_RETURN_NOT_OK(run_->workers().ForEach(values.num_columns(), [&](size_t index) -> Status {
     const int column = static_cast<int>(index);

@@ -17,6 +17,8 @@ namespace {
 constexpr int64_t kBytesBeforeStreaming = int64_t{16} << 20;
 /// Each has open files. The rows of further partitions wait in the spool for the input's end.
 constexpr size_t kMostStreams = 64;
+/// The same once the spool has spilled, since each then reads all of it.
+constexpr size_t kMostStreamsFromSpill = 4;
 
 /// The kCreate task of one partition, which is fed its rows a few row groups at a time.
 struct PartitionStream {
@@ -60,6 +62,7 @@ class Loader {
         if (--unwritten_[row.batch] == 0) spool_.Drop(row.batch);
       }
     }
+    ARROW_RETURN_NOT_OK(LimitHeldKeys());
     for (const KeyedBatch& batch : batches) {
       ARROW_ASSIGN_OR_RAISE(const uint32_t number, intake_.Add(batch, /*with_deletes=*/false));
       const std::vector<ChangeKind> kinds = KindsFromArray(*batch.rows->column(kSpooledKind));
@@ -70,6 +73,7 @@ class Loader {
   }
 
   Result<std::vector<WriteStat>> Finish() {
+    ARROW_RETURN_NOT_OK(spool_.Regroup(workers(), intake_.RowLists()));
     std::vector<PartitionStream*> all;
     for (auto& [path, rows] : intake_.partitions) {
       all.push_back(&StreamOf(path));
@@ -104,8 +108,17 @@ class Loader {
     return entry->second;
   }
 
+  Status LimitHeldKeys() {
+    int64_t bytes = 0;
+    for (const auto& [path, stream] : streams_) bytes += stream.series->key_bytes();
+    if (bytes <= context_.table.context.memory_bytes / 4) return Status::OK();
+    for (auto& [path, stream] : streams_) ARROW_RETURN_NOT_OK(stream.series->SpillKeys());
+    return Status::OK();
+  }
+
   std::vector<PartitionStream*> TakeFullRowGroups() {
     std::vector<PartitionStream*> ready;
+    if (spool_.spilled() && intake_.partitions.size() > kMostStreamsFromSpill) return ready;
     for (auto& [path, rows] : intake_.partitions) {
       if (streams_.size() >= kMostStreams && !streams_.contains(path)) continue;
       const int64_t most_bytes = RowGroupBytesFor(target_file_size_);
@@ -159,7 +172,8 @@ int64_t BytesToTakeIn(const TableState& table, IndexKind index, const WriteOptio
   const bool can_stream = only_adds && !IsBucketed(index) && !options.dry_run &&
                           !settings.Flag(Option::kCombineBeforeInsert) &&
                           table.timeline.commits().empty();
-  return can_stream ? std::min(kBytesBeforeStreaming, table.context.memory_bytes) : INT64_MAX;
+  return can_stream ? std::min(kBytesBeforeStreaming, table.context.memory_bytes / 8 + 1)
+                    : INT64_MAX;
 }
 
 Result<std::vector<WriteStat>> StreamLoad(const TaskContext& context, const std::string& instant,

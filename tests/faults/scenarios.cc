@@ -160,18 +160,19 @@ Scenario ChangeVersion(TableKind kind, int version, bool repeated) {
   std::erase_if(scenario.options.hoodie,
                 [](const auto& option) { return option.first.ends_with(".enable"); });
   if (!repeated) return scenario;
-  const std::vector<TimelineEntry> before = Must(table.Open().Timeline(/*with_archived=*/true));
+  const std::vector<TimelineEntry> before = Must(table.Open().Timeline({.with_archived = true}));
   EXPECT_TRUE(before.front().archived);
   scenario.check_repeated = [=](const Table& on) -> Status {
     ARROW_ASSIGN_OR_RAISE(TableInfo info, on.Info());
-    ARROW_ASSIGN_OR_RAISE(const auto after, on.Timeline(/*with_archived=*/true));
+    ARROW_ASSIGN_OR_RAISE(const auto after, on.Timeline({.with_archived = true}));
     const bool has_metadata = !info.properties["hoodie.table.metadata.partitions"].empty();
     const bool is_whole =
         std::ranges::includes(after, before, {}, &TimelineEntry::instant, &TimelineEntry::instant);
-    if (info.version == version && is_whole && has_metadata == kind.with_metadata_table) {
+    if (info.table_version == version && is_whole && has_metadata == kind.with_metadata_table) {
       return Status::OK();
     }
-    return Internal("version {}, whole {}, metadata {}", info.version, is_whole, has_metadata);
+    return Internal("version {}, whole {}, metadata {}", info.table_version, is_whole,
+                    has_metadata);
   };
   return scenario;
 }

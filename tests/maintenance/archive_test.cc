@@ -32,12 +32,12 @@ TEST_P(Archiving, MovesEveryKindOfInstantAndReadsThemBack) {
   Must(Open({{kVersionsRetained, "1"}}).Clean());
   const std::vector<TimelineEntry> before = Must(Open().Timeline());
   const auto files = Everything();
-  const UpkeepResult planned = Must(Open().Archive(/*dry_run=*/true));
+  const UpkeepResult planned = Must(Open().Archive({.dry_run = true}));
   EXPECT_EQ(Everything(), files);
 
   EXPECT_EQ(Must(Open().Archive()).instants, planned.instants);
   EXPECT_EQ(Commits().size(), 2);
-  const std::vector<TimelineEntry> after = Must(Open().Timeline(/*with_archived=*/true));
+  const std::vector<TimelineEntry> after = Must(Open().Timeline({.with_archived = true}));
   ASSERT_EQ(after.size(), before.size());
   std::set<std::string> archived_actions;
   for (size_t i = 0; i < after.size(); ++i) {
@@ -107,7 +107,7 @@ TEST_P(Archiving, AgainAfterACrashListsEachInstantOnce) {
   const std::string bytes = Slurp(oldest);
   Must(Open().Archive());
   Spit(oldest, bytes);
-  EXPECT_EQ(Must(Open().Timeline(/*with_archived=*/true)).size(), 5);
+  EXPECT_EQ(Must(Open().Timeline({.with_archived = true})).size(), 5);
   EXPECT_EQ(Must(Open().Archive()).instants, Strings{commits[2]});
   EXPECT_EQ(Commits(/*archived=*/true), Strings(commits.begin(), commits.begin() + 3));
   ExpectHealthy();

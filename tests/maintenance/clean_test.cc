@@ -10,7 +10,7 @@ class Cleaning : public KeptTable {
   // As a crash after the plan leaves it: the files are back, and the result is gone.
   UpkeepResult LeavePendingClean(const HudiOptions& retention) {
     std::map<std::string, std::string> saved;
-    for (const std::string& path : Must(Open(retention).Clean(/*dry_run=*/true)).files) {
+    for (const std::string& path : Must(Open(retention).Clean({.dry_run = true})).files) {
       saved[path] = Slurp(Path(path));
     }
     UpkeepResult clean = Must(Open(retention).Clean());
@@ -30,7 +30,7 @@ TEST_P(Cleaning, KeepsTheRetainedCommitsReadable) {
   }
   const auto before = Everything();
   const Table table = Open({{kCommitsRetained, "3"}});
-  const UpkeepResult planned = Must(table.Clean(/*dry_run=*/true));
+  const UpkeepResult planned = Must(table.Clean({.dry_run = true}));
   EXPECT_EQ(Everything(), before);
 
   const UpkeepResult done = Must(table.Clean());
@@ -83,7 +83,7 @@ TEST_P(Cleaning, SparesASavepointUntilItIsDeleted) {
   const std::string saved = Write({1}).instant;
   const Contents then = expected_;
   Must(Open().Savepoint());
-  Write({2}, Operation::kOverwritePartitions);
+  Write({2}, Operation::kOverwrite);
   for (int i = 0; i < 3; ++i) Rewrite({101});
   EXPECT_EQ(Read({.as_of = saved}), then);
 
@@ -101,7 +101,7 @@ TEST_P(Cleaning, SparesWhatAPendingPlanHasSeen) {
   const std::set<std::string> seen = FilesOnDisk();
   Must(Open(kScheduleOnly).Cluster());
   options_.insert(kScheduleOnly.begin(), kScheduleOnly.end());
-  for (int i = 0; i < 3; ++i) Write({101}, Operation::kOverwritePartitions);
+  for (int i = 0; i < 3; ++i) Write({101}, Operation::kOverwrite);
   EXPECT_TRUE(Must(Open({{kVersionsRetained, "1"}}).Clean()).files.empty());
   EXPECT_TRUE(Must(Open({{kCommitsRetained, "1"}}).Clean()).files.empty());
 

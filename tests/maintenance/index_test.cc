@@ -209,7 +209,7 @@ TEST_P(Indexes, TheRecordIndexIsBuiltAndDropped) {
     return Must(Open().Info()).properties["hoodie.table.metadata.partitions"];
   };
   Write({1, 101});
-  Must(Open({{kIndex, "record"}}).BuildIndex(/*dry_run=*/true));
+  Must(Open().BuildIndex("record", {.dry_run = true}));
   EXPECT_EQ(partitions(), "");
   Must(Open({{kIndex, "record"}}).BuildIndex());
   EXPECT_EQ(partitions(), "files,record_index");

@@ -53,7 +53,7 @@ std::shared_ptr<arrow::RecordBatchReader> KeptTable::RowsOf(const std::vector<in
 
 WriteResult KeptTable::Write(const std::vector<int64_t>& ids, Operation operation) {
   WriteResult result = Must(Open().Write(RowsOf(ids, ++last_ts_), {.operation = operation}));
-  if (operation == Operation::kOverwritePartitions) {
+  if (operation == Operation::kOverwrite) {
     for (const int64_t id : ids) {
       std::erase_if(expected_, [&](const auto& row) { return row.first / 100 == id / 100; });
     }
@@ -95,7 +95,7 @@ void KeptTable::ExpectHealthy() const {
 
 Strings KeptTable::Commits(bool archived) const {
   Strings times;
-  for (const TimelineEntry& entry : Must(Open().Timeline(archived))) {
+  for (const TimelineEntry& entry : Must(Open().Timeline({archived}))) {
     if (entry.archived == archived && entry.state == "completed" &&
         entry.action.ends_with("commit")) {
       times.push_back(entry.instant);

@@ -25,7 +25,7 @@ TEST_P(Compaction, FoldsTheLogsIntoBaseFiles) {
   Write({1, 101});
   Write({2, 101}, Operation::kDelete);
   const auto before = Everything();
-  const UpkeepResult planned = Must(Open().Compact(/*dry_run=*/true));
+  const UpkeepResult planned = Must(Open().Compact({.dry_run = true}));
   EXPECT_EQ(Everything(), before);
 
   const UpkeepResult done = Must(Open().Compact());
@@ -107,7 +107,7 @@ TEST_P(Clustering, MergesSmallFilesAndTheirLogs) {
   Write({201});
   const std::string last = Write({3, 104}).instant;
   const auto before = Everything();
-  const UpkeepResult planned = Must(Open().Cluster({}, /*dry_run=*/true));
+  const UpkeepResult planned = Must(Open().Cluster({}, {.dry_run = true}));
   EXPECT_EQ(Everything(), before);
 
   const UpkeepResult done = Must(Open().Cluster());
@@ -145,7 +145,9 @@ TEST_P(Clustering, ObeysItsLimits) {
   WriteSmallFiles();
   const std::string strategy = "hoodie.clustering.plan.strategy.";
   for (const char* limit : {"small.file.limit", "max.bytes.per.group", "target.file.max.bytes"}) {
-    EXPECT_TRUE(Must(Open({{strategy + limit, "100"}}).Cluster({}, true)).files.empty()) << limit;
+    EXPECT_TRUE(
+        Must(Open({{strategy + limit, "100"}}).Cluster({}, {.dry_run = true})).files.empty())
+        << limit;
   }
   EXPECT_EQ(Must(Open({{strategy + "max.num.groups", "1"}}).Cluster()).files_written, 1);
   EXPECT_EQ(BaseFiles(), 4);

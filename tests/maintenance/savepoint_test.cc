@@ -16,14 +16,14 @@ TEST_P(Savepoints, RestoreUndoesEveryKindOfLaterCommit) {
   Write({2}, Operation::kDelete);
   Write({3}, Operation::kBulkInsert);
   Must(Open().Cluster());
-  Write({102}, Operation::kOverwritePartitions);
+  Write({102}, Operation::kOverwrite);
   Must(Open({{kVersionsRetained, "1"}}).Clean());
   Write({1});
   Must(Open(kScheduleOnly).Compact());
   Write({1});
 
   const auto before = Everything();
-  const UpkeepResult planned = Must(Open().Restore({}, /*dry_run=*/true));
+  const UpkeepResult planned = Must(Open().Restore({}, {.dry_run = true}));
   EXPECT_EQ(Everything(), before);
   EXPECT_EQ(Must(Open().Restore()).instants, planned.instants);
   expected_ = then;

@@ -95,7 +95,7 @@ TEST_P(Verifying, AMissingFileOfAnEarlierCommit) {
   const std::string path = Current("p1", false);
   fs::remove(Path(path));
   EXPECT_THAT(Found("files", path).remedy, HasSubstr("parka overwrite"));
-  Write({101}, Operation::kOverwritePartitions);
+  Write({101}, Operation::kOverwrite);
   ExpectHealthy();
 }
 

@@ -10,8 +10,9 @@ class Versions : public KeptTable {
   Table AnyVersion() const { return Must(Table::Open(root_)); }
   int Other() const { return GetParam().version == 6 ? 9 : 6; }
   Result<UpkeepResult> ChangeTo(int version, bool dry_run = false) const {
-    return version > Must(AnyVersion().Info()).version ? AnyVersion().Upgrade(version, dry_run)
-                                                       : AnyVersion().Downgrade(version, dry_run);
+    return version > Must(AnyVersion().Info()).table_version
+               ? AnyVersion().Upgrade(version, {dry_run})
+               : AnyVersion().Downgrade(version, {dry_run});
   }
 };
 PARKA_ON_ALL_FORMS(Versions);

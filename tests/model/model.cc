@@ -142,7 +142,7 @@ void Model::Write(Operation operation, const std::vector<ModelRow>& input,
     if (!is_first) earlier->second = Meet(*this, earlier->second, row, /*stored=*/false);
   }
   if (operation == Operation::kOverwriteTable) rows.clear();
-  if (operation == Operation::kOverwritePartitions) {
+  if (operation == Operation::kOverwrite) {
     for (const ModelRow& row : input) DropPartition(row.city);
   }
   for (auto& [key, row] : combined) {

@@ -35,7 +35,7 @@ class ModelRun {
     if (roll < 42) return Write(Operation::kUpsert);
     if (roll < 50) return Write(Operation::kDelete);
     if (roll < 59) return Write(dice_.Pick({Operation::kInsert, Operation::kBulkInsert}));
-    if (roll < 61) return Write(Operation::kOverwritePartitions);
+    if (roll < 61) return Write(Operation::kOverwrite);
     if (roll < 62) return Write(Operation::kOverwriteTable);
     if (roll < 64) return DropPartition();
     if (roll < 74) return Reorganize();
@@ -125,7 +125,7 @@ class ModelRun {
 
   void ChangeVersion() {
     const int version = dice_.Pick({5, 6, 8, 9});
-    const std::vector<TimelineEntry> before = Must(table_.Timeline(/*with_archived=*/true));
+    const std::vector<TimelineEntry> before = Must(table_.Timeline({.with_archived = true}));
     const auto result =
         version > model_.version ? table_.Upgrade(version) : table_.Downgrade(version);
     // Complex keys of one field and the record index are not for every version.
@@ -135,7 +135,7 @@ class ModelRun {
     scenario_.options.table_version = model_.version = version;
     table_ = Must(Table::Open(folder_ / "t", scenario_.options));
     reshaped_ = true;
-    const std::vector<TimelineEntry> after = Must(table_.Timeline(/*with_archived=*/true));
+    const std::vector<TimelineEntry> after = Must(table_.Timeline({.with_archived = true}));
     for (const TimelineEntry& entry : before) {
       if (entry.state != "completed") continue;
       EXPECT_TRUE(std::ranges::any_of(after,
@@ -173,7 +173,7 @@ class ModelRun {
   std::vector<ModelRow> DrawRows(Operation operation) {
     const bool upsert = operation == Operation::kUpsert;
     const bool insert = operation == Operation::kInsert || operation == Operation::kBulkInsert ||
-                        (model_.global && operation == Operation::kOverwritePartitions);
+                        (model_.global && operation == Operation::kOverwrite);
     // Behind a pending compaction a key's delete is still in the logs, where Hudi 1.x remembers it.
     const bool avoid_deleted = model_.version >= 8 && !once_deleted_.empty() && HasPendingPlan() &&
                                (upsert || Must(table_.Info()).index.ends_with("bucket"));

@@ -108,7 +108,7 @@ def test_json_results(parka, trips):
     metadata = ("--commit-metadata", "offset=a=1")
     write = json.loads(parka("--json", "upsert", trips, "-", *metadata, input=DAY_2))
     assert (write["rows_inserted"], write["rows_updated"], write["rows_deleted"]) == (1, 1, 0)
-    assert "index" in [phase["phase"] for phase in write["phases"]]
+    assert "index" in write["phases"]
 
     last = parka.json("timeline", trips)[-1]
     assert (last["instant"], last["state"]) == (write["instant"], "completed")

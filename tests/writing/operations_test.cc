@@ -87,10 +87,9 @@ TEST_P(Operations, AnUpdateReachesEveryInsertedCopyOfItsKey) {
 TEST_P(Operations, OverwritesAndDropsReplaceWholePartitions) {
   options_.partition_by = {"city"};
   Write(Trips(R"([["a",1,"x",null],["b",1,"x",null],["c",1,"y",null],["d",1,"z",null]])"));
-  EXPECT_EQ(CountsOf(Write(Trips(R"([["e",1,"x",null]])"), Operation::kOverwritePartitions)),
-            "+1 ~0 -2");
+  EXPECT_EQ(CountsOf(Write(Trips(R"([["e",1,"x",null]])"), Operation::kOverwrite)), "+1 ~0 -2");
   EXPECT_THAT(Open().DropPartitions({"zz"}), Fails(ErrorKind::kUsage, "no partition"));
-  EXPECT_EQ(CountsOf(Must(Open().DropPartitions({"z"}, /*dry_run=*/true))), "+0 ~0 -1");
+  EXPECT_EQ(CountsOf(Must(Open().DropPartitions({"z"}, {.dry_run = true}))), "+0 ~0 -1");
   EXPECT_THAT(Lines(), ElementsAre("c 1 y", "d 1 z", "e 1 x"));
   Must(Open().DropPartitions({"z"}));
   EXPECT_THAT(Lines(), ElementsAre("c 1 y", "e 1 x"));

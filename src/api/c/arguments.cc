@@ -44,12 +44,9 @@ Options Arguments::TakeOptions() {
 
 WriteOptions Arguments::TakeWriteOptions() {
   static const std::map<std::string, Operation> kOperations = {
-      {"upsert", Operation::kUpsert},
-      {"insert", Operation::kInsert},
-      {"bulk_insert", Operation::kBulkInsert},
-      {"delete", Operation::kDelete},
-      {"overwrite", Operation::kOverwritePartitions},
-      {"overwrite_table", Operation::kOverwriteTable}};
+      {"upsert", Operation::kUpsert},          {"insert", Operation::kInsert},
+      {"bulk_insert", Operation::kBulkInsert}, {"delete", Operation::kDelete},
+      {"overwrite", Operation::kOverwrite},    {"overwrite_table", Operation::kOverwriteTable}};
   WriteOptions options;
   Take("commit_metadata", options.commit_metadata);
   Take("dry_run", options.dry_run);
@@ -81,12 +78,12 @@ FileOptions Arguments::TakeFileOptions() {
 
 IngestOptions Arguments::TakeIngestOptions() {
   IngestOptions options;
-  Take("table", options.table);
+  Take("source_table", options.source_table);
   Take("query", options.query);
   Take("incremental_column", options.incremental_column);
-  Take("limit", options.limit);
+  Take("source_limit", options.source_limit);
   Take("look_back", options.look_back);
-  Take("from", options.from);
+  Take("from_position", options.from_position);
   Take("delete_column", options.delete_column);
   Take("null_for_unfit", options.null_for_unfit);
   Take("password_file", options.password_file);

@@ -17,10 +17,12 @@ class Arguments {
  public:
   static Result<Arguments> Parse(const char* text);
 
+  bool Has(const std::string& name) const { return json_.contains(name) && !json_[name].is_null(); }
+
   template <typename T>
   void Take(const std::string& name, T& target) {
     known_.push_back(name);
-    if (!json_.contains(name) || json_[name].is_null()) return;
+    if (!Has(name)) return;
     try {
       json_[name].get_to(target);
     } catch (const nlohmann::json::exception&) {
@@ -31,8 +33,11 @@ class Arguments {
   void Take(const std::string& name, std::optional<T>& target) {
     T value{};
     Take(name, value);
-    if (json_.contains(name) && !json_[name].is_null()) target = value;
+    if (Has(name)) target = value;
   }
+
+  void Take(const std::string& name, UpkeepOptions& target) { Take(name, target.dry_run); }
+  void Take(const std::string& name, TimelineOptions& target) { Take(name, target.with_archived); }
 
   Options TakeOptions();
   WriteOptions TakeWriteOptions();

@@ -1,12 +1,14 @@
 #include "parka/c.h"
 
-#include <array>
+#include <algorithm>
+#include <cstring>
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
 #include "api/c/calls.h"
+#include "api/c/steps.h"
 #include "api/c/steps/step.h"
 #include "api/table_access.h"
 #include "write/hosting.h"
@@ -40,8 +42,6 @@ parka_error out_of_memory{PARKA_INTERNAL, "out of memory"};
 /// Runs `body` unless one of the `required` pointers is null.
 template <typename Body>
 parka_error* AtTheBorder(bool required, Body body) noexcept try {
-  constexpr std::array kKinds = {PARKA_USAGE,       PARKA_INPUT,   PARKA_CONFLICT, PARKA_STORAGE,
-                                 PARKA_UNSUPPORTED, PARKA_CORRUPT, PARKA_INTERNAL, PARKA_STOPPED};
   Status status;
   try {
     status = required ? body() : BadUsage("a pointer that the call needs is null");
@@ -49,7 +49,7 @@ parka_error* AtTheBorder(bool required, Body body) noexcept try {
     status = Internal("{}", error.what());
   }
   if (status.ok()) return nullptr;
-  return new parka_error{kKinds.at(static_cast<size_t>(KindOf(status))), status.message()};
+  return new parka_error{static_cast<parka_error_kind>(KindOf(status)), status.message()};
 } catch (...) {
   return &out_of_memory;
 }
@@ -65,7 +65,11 @@ Status HandOver(const Json& json, parka_bytes** target) {
                   target);
 }
 
-void AddCallbacks(const parka_callbacks& given, Options& options) {
+Status AddCallbacks(const parka_callbacks* callbacks, Options& options) {
+  if (callbacks == nullptr) return Status::OK();
+  if (callbacks->size == 0) return BadUsage("the size of the callbacks is not set");
+  parka_callbacks given{};
+  std::memcpy(&given, callbacks, std::min(callbacks->size, sizeof given));
   if (given.on_notice != nullptr) {
     options.on_notice = [given](std::string_view text) {
       given.on_notice(given.user, std::string(text).c_str());
@@ -79,6 +83,7 @@ void AddCallbacks(const parka_callbacks& given, Options& options) {
   if (given.should_stop != nullptr) {
     options.should_stop = [given] { return given.should_stop(given.user) != 0; };
   }
+  return Status::OK();
 }
 
 parka_error* WriteStream(const parka_table* table, ArrowArrayStream* rows, const char* text,
@@ -130,7 +135,7 @@ parka_error* parka_table_open(const char* path, const char* options,
     ARROW_ASSIGN_OR_RAISE(Arguments arguments, Arguments::Parse(options));
     parka::Options taken = arguments.TakeOptions();
     ARROW_RETURN_NOT_OK(arguments.Check());
-    if (callbacks != nullptr) parka::c::AddCallbacks(*callbacks, taken);
+    ARROW_RETURN_NOT_OK(parka::c::AddCallbacks(callbacks, taken));
     ARROW_ASSIGN_OR_RAISE(parka::Table opened, parka::Table::Open(path, taken));
     *table = new parka_table{std::move(opened)};
     return arrow::Status::OK();

@@ -55,10 +55,11 @@ Result<Json> CallStream(const Table& table, Arguments& arguments) {
   arguments.Take("schema_file", source.schema_file);
   arguments.Take("registry", source.registry);
   const WriteOptions write = arguments.TakeWriteOptions();
-  StreamOptions options{.operation = write.operation, .commit_metadata = write.commit_metadata};
+  StreamOptions options{.commit_metadata = write.commit_metadata};
+  if (arguments.Has("operation")) options.operation = write.operation;
   arguments.Take("checkpoint_seconds", options.checkpoint_seconds);
   arguments.Take("parallelism", options.parallelism);
-  arguments.Take("from", options.from);
+  arguments.Take("from_position", options.from_position);
   arguments.Take("metrics", options.metrics);
   ARROW_RETURN_NOT_OK(arguments.Check());
   if (write.dry_run) return BadUsage("a stream cannot be a dry run");
@@ -98,11 +99,11 @@ Result<Json> CallByName(const Table& table, const std::string& name, Arguments& 
       {"delete_savepoint", Method(&Table::DeleteSavepoint, "instant")},
       {"restore", Method(&Table::Restore, "instant", "dry_run")},
       {"rollback", Method(&Table::Rollback, "instant", "dry_run")},
-      {"build_index", Method(&Table::BuildIndex, "dry_run")},
+      {"build_index", Method(&Table::BuildIndex, "kind", "dry_run")},
       {"drop_index", Method(&Table::DropIndex, "dry_run")},
       {"check_index", Method(&Table::CheckIndex)},
-      {"upgrade", Method(&Table::Upgrade, "version", "dry_run")},
-      {"downgrade", Method(&Table::Downgrade, "version", "dry_run")}};
+      {"upgrade", Method(&Table::Upgrade, "table_version", "dry_run")},
+      {"downgrade", Method(&Table::Downgrade, "table_version", "dry_run")}};
   const auto found = kCalls.find(name);
   if (found == kCalls.end()) return BadUsage("there is no call {}", Quoted(name));
   return found->second(table, arguments);

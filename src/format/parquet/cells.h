@@ -27,6 +27,18 @@ bool SameBytes(const T& left, const T& right) {
   if constexpr (std::is_floating_point_v<T>) {
     using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
     return std::bit_cast<Bits>(left) == std::bit_cast<Bits>(right);
+  } else if constexpr (kIsText<T>) {
+    // Short text is compared as two words, which may overlap, and so without a call.
+    const size_t size = left.size();
+    const auto same_ends = [&]<size_t kBytes>() {
+      return std::memcmp(left.data(), right.data(), kBytes) == 0 &&
+             std::memcmp(&left[size - kBytes], &right[size - kBytes], kBytes) == 0;
+    };
+    if (size != right.size()) return false;
+    if (size < 4) return left == right;
+    if (size <= 8) return same_ends.template operator()<4>();
+    if (size <= 16) return same_ends.template operator()<8>();
+    return same_ends.template operator()<16>() && (size <= 32 || left == right);
   } else {
     return left == right;
   }
@@ -97,8 +109,11 @@ class Bounds {
       uint64_t high_start = low_start;
       for (const T& value : values) {
         const uint64_t start = Start(value);
-        if (start <= low_start && value < low) low = value, low_start = start;
-        if (start >= high_start && value > high) high = value, high_start = start;
+        if (start >= high_start && value > high) {
+          high = value, high_start = start;
+        } else if (start <= low_start && value < low) {
+          low = value, low_start = start;
+        }
       }
     } else {
       for (const T value : values) {
@@ -120,7 +135,11 @@ class Bounds {
   }
 
   /// Whether `value` is the least or the greatest.
-  bool IsExtreme(const T& value) const { return min_ && (value == *min_ || value == *max_); }
+  bool IsExtreme(const T& value) const {
+    if (!min_) return false;
+    if constexpr (kIsText<T>) return SameBytes<T>(value, *min_) || SameBytes<T>(value, *max_);
+    return value == *min_ || value == *max_;
+  }
 
   /// With no bounds where readers could not trust them: beside a NaN, or for very long text.
   Statistics ToStatistics(int64_t nulls) const {

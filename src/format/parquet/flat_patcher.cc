@@ -20,50 +20,47 @@ struct EditSpan {
 template <typename V, typename Replacement, typename Removed>
 bool EditCells(const Cells<V>& stored, const EditSpan& edit, Replacement replacement,
                Removed removed, Cells<V>& out) {
-  out.values.clear();
-  out.values.reserve(stored.rows());
-  out.levels.clear();
-  out.levels.reserve(stored.rows());
+  out.values.resize(stored.rows());
+  out.levels.assign(stored.rows(), 1);
+  const V* value = stored.values.data();
+  V* out_value = out.values.data();
+  uint32_t* out_level = out.levels.data();
   size_t row = 0;
-  size_t value = 0;
   const auto copy_up_to = [&](size_t end) {
     size_t values = end - row;
-    if (stored.levels.empty()) {
-      out.levels.resize(out.levels.size() + values, 1);
-    } else {
-      const std::span<const uint32_t> levels = std::span(stored.levels).subspan(row, end - row);
-      out.levels.insert(out.levels.end(), levels.begin(), levels.end());
-      values = std::accumulate(levels.begin(), levels.end(), size_t{0});
+    if (!stored.levels.empty()) {
+      std::copy_n(stored.levels.begin() + row, values, out_level);
+      values = std::accumulate(out_level, out_level + values, size_t{0});
     }
-    const auto first = stored.values.begin() + value;
-    out.values.insert(out.values.end(), first, first + values);
-    row = end;
-    value += values;
+    for (const V* last = value + values; value != last;) *out_value++ = *value++;
+    out_level += end - std::exchange(row, end);
   };
 
   bool changed = false;
   for (size_t i = 0; i < edit.rows.size(); ++i) {
-    if (const size_t end = edit.rows[i] - edit.first_row; end > row) copy_up_to(end);
+    copy_up_to(edit.rows[i] - edit.first_row);
     const bool was_present = stored.levels.empty() || stored.levels[row] != 0;
-    const V* old_value = was_present ? &stored.values[value++] : nullptr;
+    const V* old_value = was_present ? value++ : nullptr;
     ++row;
     if (edit.sources[i] != RowEdit::kDeleted) {
       const std::optional<V> new_value = replacement(edit.sources[i]);
-      out.levels.push_back(new_value ? 1 : 0);
-      if (new_value) out.values.push_back(*new_value);
+      *out_level++ = new_value ? 1 : 0;
+      if (new_value) *out_value++ = *new_value;
       if (new_value ? was_present && SameBytes(*new_value, *old_value) : !was_present) continue;
     }
     changed = true;
     if (was_present) removed(*old_value);
   }
   copy_up_to(stored.rows());
+  out.values.resize(out_value - out.values.data());
+  out.levels.resize(out_level - out.levels.data());
   if (out.values.size() == out.levels.size()) out.levels.clear();
   return changed;
 }
 
 template <typename T>
 std::optional<T> CellAt(const arrow::Array& array, int64_t row) {
-  if (array.IsNull(row)) return std::nullopt;
+  if (array.null_bitmap_data() != nullptr && array.IsNull(row)) return std::nullopt;
   return ValueAt<T>(array, row);
 }
 
@@ -169,11 +166,13 @@ Result<std::optional<Chunk>> PatchIndexed(const FlatColumn& column, std::span<co
 
   std::vector<T> entries = dictionary.entries();
   bool overflowed = false;
+  std::optional<uint32_t> last_index;
   const auto index_of = [&](int64_t source) -> std::optional<uint32_t> {
     const std::optional<T> value = CellAt<T>(values, source);
     if (!value) return std::nullopt;
+    if (last_index && SameBytes(entries[*last_index], *value)) return last_index;
     const std::optional<uint32_t> index = overflowed ? std::nullopt : dictionary.IndexOf(*value);
-    if (index && *index < entries.size()) return index;
+    if (index && *index < entries.size()) return last_index = index;
     overflowed = !index;
     entries.push_back(*value);
     return entries.size() - 1;
@@ -199,10 +198,10 @@ Result<std::optional<Chunk>> PatchFlat(const FlatColumn& column, const Chunk& st
   if (!edit.rows.empty() && edit.rows.back() >= stored.meta.values) {
     return Corrupt("a Parquet column has fewer rows than its row group");
   }
-  for (const int64_t source : edit.sources) {
-    if (!column.nullable && source != RowEdit::kDeleted && values.IsNull(source)) {
-      return BadInput("a required value is null");
-    }
+  if (!column.nullable && std::ranges::any_of(edit.sources, [&](int64_t source) {
+        return source != RowEdit::kDeleted && values.IsNull(source);
+      })) {
+    return BadInput("a required value is null");
   }
   ARROW_ASSIGN_OR_RAISE(const auto pages, SplitPages(std::string_view(*stored.bytes), stored.meta));
   Result<std::optional<Chunk>> patched;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "format/parquet/hybrid.h"
+#include "format/parquet/text_snappy.h"
 
 namespace parka::pq {
 namespace {
@@ -13,6 +14,7 @@ constexpr size_t kPlainPageBytes = size_t{63} * 1024;
 constexpr size_t kTextPageRows = 1024;
 constexpr size_t kNumberPageRows = 4096;
 constexpr size_t kIndexPageRows = 32768;
+constexpr double kGrowthWorthSpeed = 1.06;
 // More than any page that Parka writes can hold, and than any codec can expand by.
 constexpr int32_t kMaxPageValues = 1 << 20;
 constexpr int64_t kMaxExpansion = 50'000;
@@ -130,16 +132,35 @@ void PageWriter::StartPage(size_t rows, std::span<const uint32_t> levels) {
   std::memcpy(page_.data(), &length, sizeof length);
 }
 
-Status PageWriter::EndPage(PageHeader header) {
-  std::string_view content = page_;
-  if (codec_ != nullptr) {
-    const int64_t room = codec_->MaxCompressedLen(std::ssize(page_), AsBytes(page_));
-    if (std::ssize(compressed_) < room) compressed_.resize(room);
-    ARROW_ASSIGN_OR_RAISE(const int64_t size,
-                          codec_->Compress(std::ssize(page_), AsBytes(page_), room,
-                                           reinterpret_cast<uint8_t*>(compressed_.data())));
-    content = std::string_view(compressed_).substr(0, size);
-  }
+Result<std::string_view> PageWriter::Compress() {
+  if (codec_ == nullptr) return std::string_view(page_);
+  const int64_t room = codec_->MaxCompressedLen(std::ssize(page_), AsBytes(page_));
+  if (std::ssize(compressed_) < room) compressed_.resize(room);
+  ARROW_ASSIGN_OR_RAISE(const int64_t size,
+                        codec_->Compress(std::ssize(page_), AsBytes(page_), room,
+                                         reinterpret_cast<uint8_t*>(compressed_.data())));
+  return std::string_view(compressed_).substr(0, size);
+}
+
+Result<std::string_view> PageWriter::CompressText(size_t values_start) {
+  if (!tries_text_starts_ || page_.size() > INT32_MAX) return Compress();
+  const size_t room = MostTextSnappyBytes(page_.size());
+  if (by_text_starts_.size() < room) by_text_starts_.resize(room);
+  const std::string_view quick(by_text_starts_.data(),
+                               CompressTextStarts(page_, values_start, by_text_starts_.data()));
+  const auto share_of = [&](std::string_view content) {
+    return static_cast<double>(content.size()) / static_cast<double>(page_.size());
+  };
+  if (share_of(quick) <= good_share_) return quick;
+  ARROW_ASSIGN_OR_RAISE(const std::string_view general, Compress());
+  good_share_ = share_of(general) * kGrowthWorthSpeed;
+  tries_text_starts_ = share_of(quick) <= good_share_ * kGrowthWorthSpeed;
+  return share_of(quick) <= good_share_ ? quick : general;
+}
+
+Status PageWriter::EndPage(PageHeader header, std::optional<size_t> text_start) {
+  ARROW_ASSIGN_OR_RAISE(const std::string_view content,
+                        text_start ? CompressText(*text_start) : Compress());
   if (std::max(page_.size(), content.size()) > INT32_MAX) {
     return BadInput("a value is too large for a Parquet page, which holds 2 GiB");
   }
@@ -172,8 +193,9 @@ Status PageWriter::AddPlain(const Cells<T>& cells) {
     const std::span<const uint32_t> levels = LevelsOf(cells, row, rows);
     const size_t values = CountPresent(levels, rows);
     StartPage(rows, levels);
+    const auto text_start = kIsText<T> ? std::optional(page_.size()) : std::nullopt;
     AppendPlainValues(std::span(cells.values).subspan(value, values), page_);
-    ARROW_RETURN_NOT_OK(EndPage({.values = static_cast<int32_t>(rows)}));
+    ARROW_RETURN_NOT_OK(EndPage({.values = static_cast<int32_t>(rows)}, text_start));
     row += rows;
     value += values;
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -60,18 +61,28 @@ class PageWriter {
   Result<Chunk> Finish(Statistics statistics);
 
  private:
-  explicit PageWriter(const FlatColumn& column) : nullable_(column.nullable), meta_(column.blank) {}
+  explicit PageWriter(const FlatColumn& column)
+      : nullable_(column.nullable),
+        tries_text_starts_(column.compression == arrow::Compression::SNAPPY),
+        meta_(column.blank) {}
 
   /// Starts a data page of `rows` rows. `levels` is empty if none is null.
   void StartPage(size_t rows, std::span<const uint32_t> levels);
-  Status EndPage(PageHeader header);
+  /// `text_start` is where the values of a PLAIN page of text start.
+  Status EndPage(PageHeader header, std::optional<size_t> text_start = std::nullopt);
+  Result<std::string_view> Compress();
+  /// By CompressTextStarts, for as long as the codec proves little better.
+  Result<std::string_view> CompressText(size_t values_start);
 
   bool nullable_;
+  bool tries_text_starts_;
+  double good_share_ = 0;  // Of a page's size, which needs no second opinion.
   ChunkMeta meta_;
   std::unique_ptr<arrow::util::Codec> codec_;
   arrow::BufferBuilder out_;
   std::string page_;
   std::string compressed_;
+  std::string by_text_starts_;
 };
 
 /// Decodes pages one at a time. Text that it gives is valid until the next call.

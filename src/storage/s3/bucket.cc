@@ -77,7 +77,10 @@ Result<std::optional<std::string>> Bucket::Land(Call call, const Condition& cond
   // Any refusal may be of a second try, after a first that landed.
   ARROW_ASSIGN_OR_RAISE(const Answer head, client_->Send({"HEAD", call.path}));
   if (head.Header(kMarkHeader) == headers.at(kMarkHeader)) return head.Header("etag");
-  if (head.status >= 500) return head.Failure("inspect", call.path);
+  const bool is_refused = answer.ok() && answer->status == 412;
+  if (head.status >= 500 || (is_refused && !head.ok() && !head.absent())) {
+    return head.Failure("inspect", call.path);
+  }
   ARROW_RETURN_NOT_OK(answer);
   if (answer->status == 412 || (answer->absent() && !condition.version.empty()))
     return std::nullopt;

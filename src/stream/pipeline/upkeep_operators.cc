@@ -89,7 +89,7 @@ class PlanGenerator final : public Operator {
     // A plan that is made during a write could take a file group from under it.
     ARROW_RETURN_NOT_OK(coordinator.BetweenWrites([&]() -> Status {
       ARROW_ASSIGN_OR_RAISE(const TableState table, coordinator.OpenTableNow());
-      return ScheduleIfDue(table, shared_->action);
+      return SchedulePlan(table, shared_->action, Occasion::kAutomatic);
     }));
     ARROW_ASSIGN_OR_RAISE(const TableState table, coordinator.OpenTableNow());
     return StartPendingPlan(table, shared_->action, Occasion::kAutomatic).Value(&shared_->plan);

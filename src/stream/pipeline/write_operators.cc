@@ -23,7 +23,7 @@ class Keying final : public Operator {
   Status Process(const BatchPtr& rows, const Emit& emit) override {
     if (rows->num_rows() == 0) return Status::OK();
     if (kept_.empty()) ARROW_RETURN_NOT_OK(StartCheckpoint());
-    const InputBatch& batch = kept_.emplace_back(WithOrigin(rows, next_row_));
+    const InputBatch& batch = kept_.emplace_back(WithOrigin(rows, subtask_, next_row_));
     next_row_ += rows->num_rows();
     if (fits_) {
       ARROW_ASSIGN_OR_RAISE(fits_, Fits(batch.rows->schema()));

@@ -5,8 +5,8 @@
 
 #include <arrow/record_batch.h>
 
+#include "storage/spool.h"
 #include "stream/runtime/input_gate.h"
-#include "write/spool.h"
 
 namespace parka::flow {
 namespace {

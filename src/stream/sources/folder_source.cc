@@ -110,6 +110,11 @@ class Folder final : public StreamSource {
     return XXH3_64bits(name.data(), name.size());
   }
 
+  /// Its size, and its time in whole seconds, which a copy that keeps times leaves as they are.
+  static uint64_t VersionOf(const InputPath& file) {
+    return static_cast<uint64_t>(file.entry.size) ^ (file.entry.modified_millis / 1000) << 32;
+  }
+
   /// Files no newer than `taken_up_to` count as taken.
   Status List(int64_t taken_up_to) {
     constexpr int64_t kQuietMillis = 1000;
@@ -126,18 +131,18 @@ class Folder final : public StreamSource {
         file.entry = *entry;
       }
       const uint64_t name = NameOf(file);
-      const auto size = static_cast<uint64_t>(file.entry.size);
+      const uint64_t version = VersionOf(file);
       for (const Files* known : {&taken_, &resumed_.file}) {
-        if (!known->contains(name) || known->at(name) == size) continue;
+        if (!known->contains(name) || known->at(name) == version) continue;
         return BadInput(
             "{} has changed since it was read; remove it, and add its new rows under another name",
             file.path);
       }
       if (taken_.contains(name) || file.entry.modified_millis <= taken_up_to) {
-        still_there[name] = size;
+        still_there[name] = version;
       } else if (resumed_.file.contains(name)) {
         waiting_.push_front(std::move(file));
-      } else if (size > 0 &&
+      } else if (file.entry.size > 0 &&
                  (options_.once || std::abs(now - file.entry.modified_millis) >= kQuietMillis)) {
         waiting_.push_back(std::move(file));
       }
@@ -153,7 +158,7 @@ class Folder final : public StreamSource {
     waiting_.pop_front();
     newest_millis_ = std::max(newest_millis_, file.entry.modified_millis);
     reading_ = resumed_.file.contains(NameOf(file)) ? resumed_
-                                                    : Partial{{{NameOf(file), file.entry.size}}};
+                                                    : Partial{{{NameOf(file), VersionOf(file)}}};
     resumed_ = {};
     rows_read_ = 0;
     InputHints hints = site_.hints();

@@ -59,6 +59,7 @@ class KafkaTopic final : public StreamSource {
     }
     for (size_t i = 0; i < messages.size(); ++i) {
       if (messages[i].empty()) continue;
+      has_read_ = true;
       ARROW_RETURN_NOT_OK(decoder_->Decode(fmt::format("topic {}, partition {}, offset", topic_, i),
                                            messages[i], emit));
     }
@@ -104,12 +105,21 @@ class KafkaTopic final : public StreamSource {
     return Status::OK();
   }
 
-  Status OffsetIsGone(int partition, int64_t offset) const {
+  /// Names the position that passes over only what is gone: `earliest` would read rows again.
+  Status OffsetIsGone(int partition, int64_t offset, int partitions) const {
+    std::string position = topic_;
+    for (int i = 0; i < partitions; ++i) {
+      ARROW_ASSIGN_OR_RAISE(const auto held, client_->AskOffsets(i));
+      const int64_t next = stored_.contains(i) ? stored_.at(i) : 0;
+      position +=
+          fmt::format(",{}:{}", i, next < held.first || next > held.second ? held.first : next);
+    }
     return BadInput(
         "topic {}, partition {}: the offset {} has expired, or the topic was made anew, so rows "
-        "would be missed; "
-        "--from earliest goes on with what is left",
-        topic_, partition, offset);
+        "would be missed; {}",
+        topic_, partition, offset,
+        has_read_ ? "start the job again to see how to go on"
+                  : fmt::format("--from {} goes on with what is left", position));
   }
 
   Status StartPartitions(int count) {
@@ -121,9 +131,9 @@ class KafkaTopic final : public StreamSource {
                            : starts_at_end_    ? end
                            : stored_.empty()   ? first
                                                : 0;
-      if (next < first) return OffsetIsGone(i, next);
-      partitions_.push_back({next, next > end ? INT64_MAX : end});
+      if (next < first) return OffsetIsGone(i, next, count);
       ARROW_RETURN_NOT_OK(client_->Start(i, next));
+      partitions_.push_back({next, next > end ? INT64_MAX : end});
     }
     return Status::OK();
   }
@@ -138,7 +148,8 @@ class KafkaTopic final : public StreamSource {
     }
     if (event.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
         event.err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE) {
-      return OffsetIsGone(event.partition, partitions_.at(event.partition).next);
+      return OffsetIsGone(event.partition, partitions_.at(event.partition).next,
+                          static_cast<int>(partitions_.size()));
     }
     return StorageFailure("topic {}, partition {}: {}", topic_, event.partition,
                           client_->Describe(event.err));
@@ -168,6 +179,7 @@ class KafkaTopic final : public StreamSource {
   std::map<int64_t, int64_t> stored_;
   std::vector<Partition> partitions_;
   bool starts_at_end_ = false;
+  bool has_read_ = false;  // If so, the table may be past `stored_`.
   int64_t looked_at_ = 0;
   int misses_ = 0;
 };

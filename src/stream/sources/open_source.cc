@@ -69,8 +69,10 @@ Status EmitWithOrigin(const InputBatch& batch, const Emit& emit) {
        std::move(numbers)})));
 }
 
-InputBatch WithOrigin(const BatchPtr& rows, int64_t first_row) {
-  InputBatch batch{rows->ReplaceSchemaMetadata(nullptr), "the stream", first_row};
+InputBatch WithOrigin(const BatchPtr& rows, int subtask, int64_t first_row) {
+  InputBatch batch{rows->ReplaceSchemaMetadata(nullptr),
+                   subtask == 0 ? "the stream" : fmt::format("the stream, subtask {}", subtask),
+                   first_row};
   const auto& metadata = rows->schema()->metadata();
   if (metadata == nullptr) return batch;
   const std::vector<std::string> range = SplitList(metadata->Get(kRowRangeKey).ValueOr(""));

@@ -6,6 +6,7 @@
 #include <arrow/ipc/reader.h>
 
 #include "base/text.h"
+#include "sources/csv_layout.h"
 #include "sources/file_input.h"
 #include "sources/text_file.h"
 #include "stream/sources/decoder.h"
@@ -17,7 +18,7 @@ namespace {
 class ArrowBatches final : public arrow::ipc::Listener {
  public:
   Status OnRecordBatchDecoded(BatchPtr batch) override {
-    ARROW_RETURN_NOT_OK(batch->Validate());
+    ARROW_RETURN_NOT_OK(batch->ValidateFull());
     batches.push_back(std::move(batch));
     return Status::OK();
   }
@@ -40,7 +41,8 @@ class StandardInput final : public StreamSource {
       if (whole == 0 && std::ssize(pending_) > kMaxRowBytes)
         return BadInput("standard input: a line is over 64 MiB");
       const std::string_view text(pending_.data(), whole);
-      ARROW_RETURN_NOT_OK(decoder_ != nullptr ? TakeMessages(text, emit) : TakeCsv(text, emit));
+      ARROW_RETURN_NOT_OK(decoder_ != nullptr ? TakeMessages(text, emit)
+                                              : TakeCsv(text, has_ended, emit));
       pending_.erase(0, whole);
     }
     return !has_ended;
@@ -112,13 +114,29 @@ class StandardInput final : public StreamSource {
                             : decoder_->Decode("standard input, line", messages, emit);
   }
 
-  Status TakeCsv(std::string_view text, const Emit& emit) {
-    if (header_.empty() && !text.empty()) {
-      header_ = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-      text.remove_prefix(header_.size());
+  /// Finds the header among the first lines, once a row has followed it.
+  Status FindHeader(bool has_ended) {
+    const int64_t lines = std::ranges::count(first_lines_, '\n');
+    if (!has_ended && lines < options_.files.skip_lines.value_or(0) + 2) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(
+        const CsvLayout layout,
+        About("standard input",
+              FindCsvLayout(first_lines_, options_.files, format_ == "tsv" ? '\t' : ',', {})));
+    if (layout.rows_start == first_lines_.size()) return Status::OK();
+    header_ = first_lines_.substr(0, layout.rows_start);
+    options_.files.delimiter = layout.delimiter;
+    return Status::OK();
+  }
+
+  Status TakeCsv(std::string_view text, bool has_ended, const Emit& emit) {
+    if (header_.empty()) {
+      first_lines_ += text;
+      ARROW_RETURN_NOT_OK(FindHeader(has_ended));
+      if (header_.empty()) return Status::OK();
+      text = std::string_view(first_lines_).substr(header_.size());
     }
     if (Trim(text).empty()) return Status::OK();
-    // The header counts as line 1 of each piece.
+    // Each piece starts with the header and what came before it.
     InputPath piece{lines_ == 0 ? "-" : fmt::format("standard input (add {} to a line)", lines_)};
     piece.bytes = arrow::Buffer::FromString(header_ + std::string(text));
     lines_ += std::ranges::count(text, '\n');
@@ -156,6 +174,7 @@ class StandardInput final : public StreamSource {
   std::string pending_;
   int64_t lines_ = 0;
   std::unique_ptr<Decoder> decoder_;
+  std::string first_lines_;
   std::string header_;
   SchemaPtr first_schema_;
   std::shared_ptr<ArrowBatches> decoded_ = std::make_shared<ArrowBatches>();

@@ -270,7 +270,7 @@ def test_python_pulls_in_one_call(pk, tmp_path, source):
     source.put(range(3), 7)
     table = pk.Table(tmp_path / "t")
     result = table.ingest(
-        source.database.url, table=source.name, incremental_column="changed", look_back=1
+        source.database.url, source_table=source.name, incremental_column="changed", look_back=1
     )
     assert result.position == "7"
     source.check()

@@ -32,7 +32,7 @@ def take_turns(table, sides, steps):
 def test_with_spark(table, first, form, parka):
     turns = itertools.cycle(table.sides(first))
     take_turns(table, turns, [("bulk_insert", trips(range(12), 10)), *STEPS])
-    assert parka.json("info", table.path)["version"] == form.version
+    assert parka.json("info", table.path)["table_version"] == form.version
     assert bool(layout.log_files(table.path)) == (form.kind == "mor")
     table.parka.verify()
 
@@ -46,7 +46,7 @@ def test_with_the_java_client(table, first, form, parka):
     combined = [("upsert", pa.concat_tables([trips([0, 20], 30), trips([2], 5)]))]
     combined += [("upsert", trips([4, 20, 21], 40))]
     take_turns(table, turns, combined + STEPS[2:])
-    assert parka.json("info", table.path)["version"] == 5
+    assert parka.json("info", table.path)["table_version"] == 5
     assert bool(layout.log_files(table.path)) == (form.kind == "mor")
     table.parka.verify()
 

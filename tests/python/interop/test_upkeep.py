@@ -226,7 +226,7 @@ def test_parka_continues_a_table_that_hudi_upgraded(new_table, form, parka):
     table.write(table.parka, "delete", trips([2], 8), {"hoodie.compact.inline": "false"})
     archived = table.parka.archived_commits()
     table.upsert(table.hudi, trips([0, 3], 9), {"hoodie.write.auto.upgrade": None})
-    assert parka.json("info", table.path)["version"] == form.version
+    assert parka.json("info", table.path)["table_version"] == form.version
     assert set(table.parka.archived_commits()) >= set(archived) != set()
     table.upsert(table.parka, trips([3], 5))  # Too late, as before the upgrade.
     goes_on(table, table.parka)

@@ -55,7 +55,7 @@ def hand_over(table, parka, form, options=None):
     table.upsert(table.parka, trips([2, 20], 21))
     table.check()
     table.parka.verify()
-    assert parka.json("info", table.path)["version"] == form.version
+    assert parka.json("info", table.path)["table_version"] == form.version
 
 
 @formats(cow(JAVA) + OLD + mor(VERSION_8) + NEW)

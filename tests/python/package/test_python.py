@@ -105,7 +105,7 @@ def test_a_scan_narrows(table):
 def test_every_write_and_upkeep(pk, tmp_path):
     path = tmp_path / "trips"
     pk.write(path, trips(range(4), 1), key="id", partition_by="city", type="mor", index="bloom")
-    table = pk.Table(path, table_version=6, options={"hoodie.compact.inline": False})
+    table = pk.Table(path, table_version=6, hoodie_options={"hoodie.compact.inline": False})
     assert table.upsert(trips([0], 2), dry_run=True).instant == ""
     table.upsert(trips([0], 2), commit_metadata={"batch": 7})
     assert table.timeline()[-1].commit_metadata == {"batch": "7"}
@@ -127,7 +127,7 @@ def test_every_write_and_upkeep(pk, tmp_path):
     table.downgrade(8)
     (tmp_path / "more.csv").write_text("id;ts;city;fare;note\nx;1;oslo;1,5;\ny;soon;oslo;2;\n")
     assert table.write_files(tmp_path / "more.csv", rejects=tmp_path / "bad").rows_rejected == 1
-    assert (table.info().version, len(table.scan().to_arrow())) == (8, 6)
+    assert (table.info().table_version, len(table.scan().to_arrow())) == (8, 6)
     assert {file.partition for file in table.files()} == {"oslo", "lima"}
     assert pickle.loads(pickle.dumps(table)).verify().faults == []
 
@@ -149,7 +149,7 @@ def test_errors_have_classes(pk, table, tmp_path):
     with pytest.raises(pk.UsageError, match="did you mean endpoint"):
         pk.Table("s3://lake/trips", storage_options={"endpiont": "x"})
     next((tmp_path / "trips").glob("*/*.parquet")).unlink()
-    with pytest.raises(pk.CorruptTableError, match="missing"):
+    with pytest.raises(pk.CorruptError, match="missing"):
         table.scan().to_arrow()
 
 

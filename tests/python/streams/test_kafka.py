@@ -150,8 +150,9 @@ def test_expired_offsets_are_an_error(parka, kafka, topic):
     parka(*once)
     topic.send([{"id": 1}, {"id": 2}])
     kafka.order(f"expire {topic.name} 2")
-    assert "partition 0: the offset 1 has expired" in parka.fails(*once, code=3)
-    parka(*once, "--from", "earliest")
+    refusal = parka.fails(*once, code=3)
+    assert "partition 0: the offset 1 has expired" in refusal
+    parka(*once, "--from", refusal.split("--from ")[1].split()[0])
     assert ids(parka) == [0, 2]
     assert "--from" in parka.fails("stream", "t", Topic(kafka).url, "--once", code=2)
     assert "Unknown topic" in parka.fails("stream", "t", topic.url + "x", "--once", code=2)

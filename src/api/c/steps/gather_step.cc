@@ -8,8 +8,8 @@
 #include "api/c/steps/wire.h"
 #include "steps/gathering.h"
 #include "steps/stray_files.h"
+#include "storage/spill_file.h"
 #include "write/attempts.h"
-#include "write/spill_file.h"
 
 namespace parka::c {
 namespace {
@@ -91,7 +91,11 @@ class GatherStep final : public Step {
   }
 
   Result<std::optional<std::string>> Pull() override {
-    if (packets_.empty()) return std::nullopt;
+    if (packets_.empty()) {
+      kept_bytes_ = 0;
+      spill_.reset();
+      return std::nullopt;
+    }
     const BatchPtr packet = std::move(packets_.front());
     packets_.pop_front();
     if (spill_ != nullptr) spill_->Release();
@@ -113,8 +117,7 @@ class GatherStep final : public Step {
       if (spill_ == nullptr) {
         ARROW_ASSIGN_OR_RAISE(spill_, SpillFile::Create());
       }
-      ARROW_ASSIGN_OR_RAISE(const BatchPtr spilled, spill_->Spill(*packet));
-      packet = spilled->ReplaceSchemaMetadata(packet->schema()->metadata());
+      ARROW_ASSIGN_OR_RAISE(packet, spill_->Spill(*packet));
     }
     packets_.push_back(std::move(packet));
     return Status::OK();

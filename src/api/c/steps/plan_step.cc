@@ -22,21 +22,11 @@ class PlanStep final : public Step {
   }
 
  private:
-  static Status ScheduleNow(TableState table, Action action,
-                            const std::vector<std::string>& sort_by) {
-    table.given.Put(Option::kScheduleOnly, "true");
-    table.settings.Put(Option::kScheduleOnly, "true");
-    return (action == Action::kCompaction ? Compact(table, false) : Cluster(table, sort_by, false))
-        .status();
-  }
-
   Result<Json> Start(Arguments& arguments, bool starts) {
     std::string name;
     bool is_asked = false;
-    std::vector<std::string> sort_by;
     arguments.Take("action", name);
     arguments.Take("asked", is_asked);
-    arguments.Take("sort_by", sort_by);
     ARROW_RETURN_NOT_OK(arguments.Check());
     if (name != "compact" && name != "cluster")
       return BadUsage("the action must be compact or cluster");
@@ -45,14 +35,12 @@ class PlanStep final : public Step {
         const TableState table,
         is_asked ? OpenTable(target_.context, target_.root, target_.given) : OpenNow(target_));
     if (!table.exists) return Json::object();
+    const Occasion occasion = is_asked ? Occasion::kAsked : Occasion::kAutomatic;
     if (!starts) {
-      ARROW_RETURN_NOT_OK(is_asked ? ScheduleNow(table, action, sort_by)
-                                   : ScheduleIfDue(table, action));
+      ARROW_RETURN_NOT_OK(SchedulePlan(table, action, occasion));
       return Json::object();
     }
-    ARROW_ASSIGN_OR_RAISE(
-        started_,
-        StartPendingPlan(table, action, is_asked ? Occasion::kAsked : Occasion::kAutomatic));
+    ARROW_ASSIGN_OR_RAISE(started_, StartPendingPlan(table, action, occasion));
     if (!started_) return Json::object();
     const Transaction& transaction = *started_->transaction;
     ARROW_RETURN_NOT_OK(OpenToWorkers(transaction.table(), transaction.instant()));

@@ -2,6 +2,7 @@
 #include <deque>
 
 #include <arrow/api.h>
+#include <arrow/util/iterator.h>
 
 #include "api/c/steps/step.h"
 #include "api/c/steps/wire.h"
@@ -21,7 +22,7 @@ class InputStep final : public Step {
     ARROW_ASSIGN_OR_RAISE(const std::vector<BatchPtr> batches, reader_->Read(bytes));
     for (const BatchPtr& batch : batches) {
       if (spool_ == nullptr)
-        spool_ = std::make_unique<Spool>(batch->schema(), target_.context.memory_bytes / 2);
+        spool_ = std::make_unique<Spool>(batch->schema(), target_.context.memory_bytes / 4);
       ARROW_RETURN_NOT_OK(spool_->Add(batch));
       lengths_.push_back(batch->num_rows());
     }
@@ -34,17 +35,18 @@ class InputStep final : public Step {
     ARROW_RETURN_NOT_OK(arguments.Check());
     ARROW_RETURN_NOT_OK(reader_->CheckWhole());
     if (reader_->schema() == nullptr) return BadInput("input: the Arrow stream has no schema");
-    std::vector<BatchPtr> batches;
-    for (uint32_t number = 0; number < lengths_.size(); ++number) {
+    uint32_t next = 0;
+    const auto read = [&]() -> Result<BatchPtr> {
+      if (next == lengths_.size()) return nullptr;
+      spool_->Release();
       arrow::ArrayDataVector columns;
       for (int i = 0; i < spool_->schema()->num_fields(); ++i)
-        columns.push_back(spool_->Column(number, i).data());
-      batches.push_back(
-          arrow::RecordBatch::Make(spool_->schema(), lengths_[number], std::move(columns)));
-    }
-    ARROW_ASSIGN_OR_RAISE(const auto rows,
-                          arrow::RecordBatchReader::Make(
-                              std::move(batches), spool_ ? spool_->schema() : reader_->schema()));
+        columns.push_back(spool_->Column(next, i).data());
+      return arrow::RecordBatch::Make(spool_->schema(), lengths_[next++], std::move(columns));
+    };
+    ARROW_ASSIGN_OR_RAISE(const auto rows, arrow::RecordBatchReader::MakeFromIterator(
+                                               arrow::MakeFunctionIterator(read),
+                                               spool_ ? spool_->schema() : reader_->schema()));
     ARROW_ASSIGN_OR_RAISE(TableState table, OpenNow(target_));
     ARROW_ASSIGN_OR_RAISE(
         const WriteResult result,

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
@@ -33,26 +32,34 @@ public final class ParkaTable implements AutoCloseable {
   }
 
   public WriteResult upsert(Rows rows) {
-    return write(Operation.UPSERT, rows, Map.of());
+    return write(rows, new WriteOptions().operation(Operation.UPSERT));
   }
 
   public WriteResult insert(Rows rows) {
-    return write(Operation.INSERT, rows, Map.of());
+    return write(rows, new WriteOptions().operation(Operation.INSERT));
+  }
+
+  public WriteResult bulkInsert(Rows rows) {
+    return write(rows, new WriteOptions().operation(Operation.BULK_INSERT));
+  }
+
+  /** Replaces the partitions that there are rows for. */
+  public WriteResult overwrite(Rows rows) {
+    return write(rows, new WriteOptions().operation(Operation.OVERWRITE));
   }
 
   /** The rows hold at least the key, and the partition fields unless the index is global. */
   public WriteResult delete(Rows rows) {
-    return write(Operation.DELETE, rows, Map.of());
+    return write(rows, new WriteOptions().operation(Operation.DELETE));
   }
 
-  /** The commit keeps `commitMetadata`. */
-  public WriteResult write(Operation operation, Rows rows, Map<String, String> commitMetadata) {
-    String name = operation.name().toLowerCase(Locale.ROOT);
+  public WriteResult write(Rows rows, WriteOptions options) {
+    String name = options.operation.name().toLowerCase(Locale.ROOT);
     return whileOpen(() -> {
       try (Step input = table.step("input", "avro_schema", rows.avroSchema())) {
         rows.pushTo(input);
         return new WriteResult(
-            input.call("write", "operation", name, "commit_metadata", commitMetadata));
+            input.call("write", "operation", name, "commit_metadata", options.commitMetadata, "dry_run", options.dryRun));
       } catch (IOException | SQLException error) {
         ParkaException failure = new ParkaException.Input("input: " + error.getMessage());
         failure.initCause(error);
@@ -80,6 +87,10 @@ public final class ParkaTable implements AutoCloseable {
   /** Keeps the table as of this commit from being cleaned. */
   public UpkeepResult savepoint(String instant) {
     return upkeep("savepoint", "instant", instant);
+  }
+
+  public UpkeepResult deleteSavepoint(String instant) {
+    return upkeep("delete_savepoint", "instant", instant);
   }
 
   public UpkeepResult restore(String instant) {

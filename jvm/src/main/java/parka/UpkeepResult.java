@@ -15,9 +15,21 @@ public final class UpkeepResult {
     return result.texts("instants");
   }
 
-  /** One line for people. */
-  public String outcome() {
-    return result.text("outcome");
+  public String action() {
+    return result.text("action");
+  }
+
+  /** Those deleted or replaced, relative to the table. */
+  public List<String> files() {
+    return result.texts("files");
+  }
+
+  public long filesWritten() {
+    return result.number("files_written").longValue();
+  }
+
+  public long bytesWritten() {
+    return result.number("bytes_written").longValue();
   }
 
   @Override

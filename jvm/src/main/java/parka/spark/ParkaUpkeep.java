@@ -6,6 +6,7 @@ import java.util.Map;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
+import parka.ParkaException;
 import parka.internal.Json;
 import parka.internal.Step;
 import parka.internal.TableAddress;
@@ -34,7 +35,11 @@ public final class ParkaUpkeep {
     } catch (Exception failure) {
       LOG.log(System.Logger.Level.WARNING, "the commit stands, but its upkeep has failed", failure);
     }
-    table.ask("lead", "tidy");
+    try {
+      table.ask("lead", "tidy");
+    } catch (ParkaException failure) {
+      LOG.log(System.Logger.Level.WARNING, "the commit stands, but its tidying has failed", failure);
+    }
   }
 
   private static List<String> run(

@@ -1,0 +1,30 @@
+package parka;
+
+import java.util.Map;
+import java.util.TreeMap;
+
+/** How one write treats its rows. By default it upserts them. */
+public final class WriteOptions {
+  Operation operation = Operation.UPSERT;
+  boolean dryRun;
+  final Map<String, String> commitMetadata = new TreeMap<>();
+
+  public WriteOptions() {}
+
+  public WriteOptions operation(Operation operation) {
+    this.operation = operation;
+    return this;
+  }
+
+  /** Stored in the commit, atomically with the rows. */
+  public WriteOptions commitMetadata(String key, String value) {
+    commitMetadata.put(key, value);
+    return this;
+  }
+
+  /** Counts the rows, but changes nothing. */
+  public WriteOptions dryRun(boolean dryRun) {
+    this.dryRun = dryRun;
+    return this;
+  }
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/batches.h"
+#include "storage/posix_file.h"
+
+namespace parka {
+
+/// Where large temporary files go: TMPDIR, or else not /tmp, which is often held in memory.
+std::string ScratchFolder();
+
+/// Holds batches as Arrow IPC in the scratch folder. The file has no name, so that a kill leaves
+/// nothing behind.
+class SpillFile {
+ public:
+  static Result<std::unique_ptr<SpillFile>> Create();
+  explicit SpillFile(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
+
+  /// The same rows, mapped from the file, which lasts for as long as they do.
+  Result<BatchPtr> Spill(const arrow::RecordBatch& batch);
+  Result<ArrayPtr> Spill(const ArrayPtr& array);
+  /// Unmaps the pages that have been read; reading maps them again.
+  void Release() const;
+
+ private:
+  /// Where the next `bytes` bytes of the file will be seen.
+  Result<BufferPtr> Reserve(int64_t bytes);
+
+  Descriptor descriptor_;
+  std::vector<BufferPtr> windows_;  // Few and large, since mappings are limited.
+  int64_t window_start_ = 0;
+  int64_t size_ = 0;
+};
+
+}  // namespace parka

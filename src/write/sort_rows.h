@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "storage/context.h"
+#include "storage/spool.h"
+
+namespace parka {
+
+/// Orders spooled rows by `columns`, as MakeRowComparator does; ties keep their order. Only a range
+/// of the values is in memory at a time, and ranges are sorted side by side.
+Status SortRows(const Context& context, const Spool& spool, const std::vector<int>& columns,
+                std::vector<RowRef>& rows);
+
+}  // namespace parka
