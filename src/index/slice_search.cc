@@ -55,19 +55,13 @@ bool MayHoldAny(const BaseFile& file, int row_group, const KeyViews& sorted) {
 
 Result<std::vector<KeyHit>> ScanRowGroup(const BaseFile& file, int row_group, int64_t position,
                                          const WantedKeys& wanted) {
-  static const SchemaPtr kKeyColumn =
-      arrow::schema({arrow::field(kMetaColumnNames[kRecordKey], arrow::utf8())});
-  ARROW_ASSIGN_OR_RAISE(const auto reader, file.ReadRowGroup(row_group, kKeyColumn));
   std::vector<KeyHit> hits;
-  for (const Result<BatchPtr>& next : *reader) {
-    ARROW_ASSIGN_OR_RAISE(const BatchPtr batch, next);
-    const ArrayPtr keys = batch->column(0);
-    for (const KeyMap::Match& match :
-         wanted.map().Find(static_cast<const arrow::StringArray&>(*keys))) {
+  ARROW_RETURN_NOT_OK(file.VisitKeys(row_group, [&](std::span<const std::string_view> keys) {
+    for (const KeyMap::Match& match : wanted.map().Find(keys)) {
       hits.push_back({match.number, position + match.row});
     }
-    position += batch->num_rows();
-  }
+    position += std::ssize(keys);
+  }));
   return hits;
 }
 

@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
 
 #include "base/id_source.h"
 #include "base/text.h"
@@ -94,8 +96,16 @@ class FlockClaim final : public Claim {
   Descriptor file_;
 };
 
+/// Before Linux 5.8, syncfs did not report failed writes.
+bool SyncAllReportsFailures() {
+  utsname system{};
+  return uname(&system) == 0 && strverscmp(system.release, "5.8") >= 0;
+}
+
 class PosixStorage final : public Storage {
  public:
+  explicit PosixStorage(bool syncs) : syncs_(syncs) {}
+
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> OpenIfPresent(
       const std::string& path) override {
     Descriptor file = OpenPath(path, O_RDONLY);
@@ -109,7 +119,7 @@ class PosixStorage final : public Storage {
     if (!file.valid() && errno == EEXIST) return nullptr;
     if (!file.valid()) return ErrnoFailure("create", path);
     ARROW_RETURN_NOT_OK(RemoveChecksum(path));
-    return MakePosixWriter(std::move(file), path);
+    return MakePosixWriter(std::move(file), path, syncs_);
   }
 
   Result<std::optional<FileEntry>> Stat(const std::string& path) override {
@@ -154,7 +164,20 @@ class PosixStorage final : public Storage {
     return ErrnoFailure("make the folder", folder);
   }
 
+  std::shared_ptr<Storage> WithoutSyncs(const std::string& folder) override {
+    if (!syncs_ || !IsLocalDisk(folder) || !SyncAllReportsFailures()) return nullptr;
+    auto lazy = std::make_shared<PosixStorage>(/*syncs=*/false);
+    // A descriptor hears only of the failures that come after it was opened.
+    lazy->watch_.emplace(OpenPath(folder, O_RDONLY | O_DIRECTORY));
+    return lazy->watch_->valid() ? lazy : nullptr;
+  }
+
+  Status SyncAll(const std::string& folder) override {
+    return watch_ && syncfs(watch_->get()) == 0 ? Status::OK() : ErrnoFailure("sync", folder);
+  }
+
   Status SyncFolder(const std::string& folder) override {
+    if (!syncs_) return Status::OK();
     const Descriptor opened = OpenPath(folder.empty() ? "/" : folder, O_RDONLY | O_DIRECTORY);
     // Some network file systems cannot sync a folder, as they store each name at once.
     if (opened.valid() && (fsync(opened.get()) == 0 || errno == EINVAL)) return Status::OK();
@@ -248,10 +271,14 @@ class PosixStorage final : public Storage {
   }
 
   std::string Uri(const std::string& path) override { return "file:" + path; }
+
+ private:
+  bool syncs_;
+  std::optional<Descriptor> watch_;
 };
 
 }  // namespace
 
-std::shared_ptr<Storage> LocalStorage() { return std::make_shared<PosixStorage>(); }
+std::shared_ptr<Storage> LocalStorage() { return std::make_shared<PosixStorage>(/*syncs=*/true); }
 
 }  // namespace parka

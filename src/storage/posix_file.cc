@@ -70,8 +70,8 @@ class PosixReader final : public RangedFile {
 
 class PosixWriter final : public WritableFile {
  public:
-  PosixWriter(Descriptor descriptor, std::string path)
-      : descriptor_(std::move(descriptor)), path_(std::move(path)) {}
+  PosixWriter(Descriptor descriptor, std::string path, bool syncs)
+      : descriptor_(std::move(descriptor)), path_(std::move(path)), syncs_(syncs) {}
 
   Status Append(std::string_view bytes) override {
     if (gathered_.size() + bytes.size() > kGatherBytes) ARROW_RETURN_NOT_OK(Flush());
@@ -103,7 +103,7 @@ class PosixWriter final : public WritableFile {
 
   Status Sync() override {
     ARROW_RETURN_NOT_OK(Flush());
-    const Status synced = SyncNow();
+    const Status synced = syncs_ ? SyncNow() : Status::OK();
     return AwaitEarlySync() & synced;
   }
 
@@ -168,6 +168,7 @@ class PosixWriter final : public WritableFile {
 
   Descriptor descriptor_;
   std::string path_;
+  bool syncs_;
   std::string gathered_;
   int64_t size_ = 0;
   int64_t sent_ = 0;
@@ -192,8 +193,9 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> MakePosixReader(Descriptor 
   return std::make_shared<PosixReader>(std::move(descriptor), path, facts.st_size);
 }
 
-std::unique_ptr<WritableFile> MakePosixWriter(Descriptor descriptor, const std::string& path) {
-  return std::make_unique<PosixWriter>(std::move(descriptor), path);
+std::unique_ptr<WritableFile> MakePosixWriter(Descriptor descriptor, const std::string& path,
+                                              bool syncs) {
+  return std::make_unique<PosixWriter>(std::move(descriptor), path, syncs);
 }
 
 }  // namespace parka

@@ -30,6 +30,8 @@ Status ErrnoFailure(std::string_view verb, std::string_view path);
 
 Result<std::shared_ptr<arrow::io::RandomAccessFile>> MakePosixReader(Descriptor descriptor,
                                                                      const std::string& path);
-std::unique_ptr<WritableFile> MakePosixWriter(Descriptor descriptor, const std::string& path);
+/// Without `syncs`, its Sync only hands the bytes to the kernel.
+std::unique_ptr<WritableFile> MakePosixWriter(Descriptor descriptor, const std::string& path,
+                                              bool syncs);
 
 }  // namespace parka

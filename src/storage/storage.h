@@ -94,6 +94,13 @@ class Storage {
   /// Makes the missing parents too. New names are durable only after SyncFolder of their parent.
   virtual Status MakeFolders(const std::string& folder) = 0;
   virtual Status SyncFolder(const std::string& folder) = 0;
+  /// For work on many small files under `folder`: the same storage, but its syncs do nothing, and
+  /// SyncAll must follow. Null where that would not be faster, or not be safe.
+  virtual std::shared_ptr<Storage> WithoutSyncs(const std::string& /*folder*/) { return nullptr; }
+  /// Makes all under `folder` durable. Only for what WithoutSyncs gave.
+  virtual Status SyncAll(const std::string& folder) {
+    return Internal("cannot sync all of {}", folder);
+  }
   /// Both are atomic. The first returns false, and moves nothing, if `to` exists.
   virtual Result<bool> RenameIfAbsent(const std::string& from, const std::string& to) = 0;
   virtual Status RenameOver(const std::string& from, const std::string& to) = 0;
@@ -124,5 +131,8 @@ class Storage {
 };
 
 std::shared_ptr<Storage> LocalStorage();
+
+/// From this many files on, one SyncAll is faster than a sync of each.
+inline constexpr size_t kFilesWorthSyncAll = 64;
 
 }  // namespace parka

@@ -1,6 +1,7 @@
 #include "table/base_file.h"
 
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <limits>
 
@@ -8,6 +9,7 @@
 #include <arrow/io/api.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 #include <parquet/exception.h>
 #include <parquet/statistics.h>
 
@@ -20,6 +22,7 @@ namespace parka {
 namespace {
 
 constexpr int64_t kMostRowsPerBatch = 65536;
+constexpr int64_t kKeyBytesAtOnce = int64_t{256} << 10;
 constexpr int64_t kEncodedBytesPerBatch = int64_t{64} << 20;
 
 /// Runs code that calls the Parquet library, which throws, and names the file in any failure.
@@ -47,6 +50,27 @@ int FindStoredColumn(const arrow::Schema& stored, const std::string& name) {
     if (Lower(stored.field(i)->name()) == lower) return i;
   }
   return -1;
+}
+
+Status VisitTexts(parquet::ByteArrayReader& column, int64_t rows,
+                  const BaseFile::KeyVisitor& visit) {
+  constexpr int64_t kAtOnce = 1024;
+  std::array<int16_t, kAtOnce> levels{};
+  std::array<parquet::ByteArray, kAtOnce> values;
+  std::array<std::string_view, kAtOnce> texts;
+  while (rows > 0) {
+    int64_t present = 0;
+    const int64_t count =
+        column.ReadBatch(std::min(rows, kAtOnce), levels.data(), nullptr, values.data(), &present);
+    if (count == 0) return Corrupt("the key column has fewer rows than the footer says");
+    for (int64_t row = 0, next = 0; row < count; ++row) {
+      const bool is_null = present < count && levels[row] == 0;
+      texts[row] = is_null ? std::string_view() : std::string_view(values[next++]);
+    }
+    visit(std::span(texts).first(count));
+    rows -= count;
+  }
+  return Status::OK();
 }
 
 /// Decodes each column with a reader of its own, so that they can run side by side.
@@ -196,6 +220,26 @@ class ArrowBaseFile final : public BaseFile {
     } catch (const parquet::ParquetException&) {
       return std::nullopt;  // Nothing is pruned then, and reading the column reports the damage.
     }
+  }
+
+  Status VisitKeys(int row_group, const KeyVisitor& visit) const override {
+    return CatchingParquet(name_, [&]() -> Status {
+      const int position = FindStoredColumn(*schema_, kMetaColumnNames[kRecordKey]);
+      if (position < 0) return Status::OK();
+      const auto& field = schema_->field(position);
+      const int leaf = footer_->schema()->ColumnIndex(field->name());
+      if (leaf < 0 ||
+          footer_->schema()->Column(leaf)->physical_type() != parquet::Type::BYTE_ARRAY) {
+        return Corrupt("its record keys are not text");
+      }
+      ARROW_RETURN_NOT_OK(file_->WillNeed(RangesOf(row_group, arrow::Schema({field}))));
+      parquet::ReaderProperties properties = properties_;
+      properties.enable_buffered_stream();
+      properties.set_buffer_size(kKeyBytesAtOnce);
+      const auto file = parquet::ParquetFileReader::Open(file_, properties, footer_);
+      const auto column = file->RowGroup(row_group)->Column(leaf);
+      return VisitTexts(static_cast<parquet::ByteArrayReader&>(*column), RowsIn(row_group), visit);
+    });
   }
 
   Result<std::shared_ptr<arrow::RecordBatchReader>> ReadRowGroup(int row_group,

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/batches.h"
@@ -40,6 +42,11 @@ class BaseFile {
   /// The least and greatest value of a top-level string column, by bytes, if the footer has them.
   virtual std::optional<std::pair<std::string, std::string>> StringRange(
       int row_group, const std::string& column) const = 0;
+
+  /// Shows a row group's record keys, a few at a time and straight from their pages, which is
+  /// faster than making arrays of them. A null key is empty.
+  using KeyVisitor = std::function<void(std::span<const std::string_view> keys)>;
+  virtual Status VisitKeys(int row_group, const KeyVisitor& visit) const = 0;
 
   /// Streams a row group as `columns` has it (see ConformStored), decoding only those columns, in
   /// batches of at most 65,536 rows. The stream keeps the file open. Given `workers`, which must

@@ -257,7 +257,9 @@ Status EnsurePartition(const TableState& table, const std::string& partition,
   const std::string path = JoinPath(folder, kPartitionMetadataName);
   for (const char* extension : {"", ".parquet"}) {
     ARROW_ASSIGN_OR_RAISE(const auto present, table.storage().StatFile(path + extension));
-    if (present) return Status::OK();
+    if (present && present->size > 0) return Status::OK();
+    // A power cut in a write that had put its syncs off may have left it empty.
+    if (present) ARROW_RETURN_NOT_OK(table.storage().Remove(path + extension));
   }
   if (!partition.empty())
     ARROW_RETURN_NOT_OK(MakeDurableFolders(table.storage(), table.root, folder));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,7 @@ class KeyMap {
   int64_t NumberOfRow(int64_t row) const { return numbers_.empty() ? row : numbers_[row]; }
   /// The rows of `probed` whose keys are here, ascending.
   std::vector<Match> Find(const arrow::StringArray& probed) const;
+  std::vector<Match> Find(std::span<const std::string_view> probed) const;
 
  private:
   struct Slot {
@@ -32,8 +34,10 @@ class KeyMap {
   };
 
   /// Calls `visit` with each row, its slot's position and its tag; the slot is free or has the key.
-  template <typename Visit>
-  void ForEachSlot(const arrow::StringArray& keys, const Visit& visit) const;
+  template <typename KeyAt, typename Visit>
+  void ForEachSlot(int64_t rows, const KeyAt& key_at, bool expects_hits, const Visit& visit) const;
+  template <typename KeyAt>
+  std::vector<Match> FindEach(int64_t rows, const KeyAt& key_at) const;
 
   const arrow::StringArray* keys_;
   std::vector<Slot> slots_;

@@ -87,6 +87,12 @@ Status PendingInstant::Stage(const CommitMetadata& metadata) {
   if (table_.storage().objects() != nullptr) return Status::OK();  // One put makes it appear.
   std::set<std::string> distinct;
   for (const WriteStat& stat : metadata.stats) distinct.insert(table_.Path(stat.partition));
+  if (distinct.size() >= kFilesWorthSyncAll) {
+    if (const auto lazy = table_.storage().WithoutSyncs(table_.root)) {
+      ARROW_RETURN_NOT_OK(lazy->SyncAll(table_.root));
+      distinct.clear();
+    }
+  }
   const std::vector<std::string> folders(distinct.begin(), distinct.end());
   return table_.context.workers->ForEach(folders.size() + 1, [&](size_t step) {
     if (step > 0) return table_.storage().SyncFolder(folders[step - 1]);

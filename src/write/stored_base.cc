@@ -65,13 +65,17 @@ Result<std::vector<pq::Chunk>> StoredBase::PatchColumn(int row_group, int column
     if (patched) chunks.push_back(*std::move(patched));
     return chunks;
   }
-  ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, DecodeColumn(row_group, column));
-  ARROW_ASSIGN_OR_RAISE(const ArrayPtr edited,
-                        Interleave(stored, values, edit.Picks(stored->length())));
-  if (edited->Equals(stored, arrow::EqualOptions().nans_equal(true).signed_zeros_equal(false))) {
-    return chunks;
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr stored, DecodeColumn(row_group, column));
+  const auto exactly = arrow::EqualOptions().nans_equal(true).signed_zeros_equal(false);
+  bool changed = false;
+  for (size_t i = 0; i < edit.rows.size() && !changed; ++i) {
+    changed =
+        edit.sources[i] == pq::RowEdit::kDeleted ||
+        !stored->RangeEquals(edit.rows[i], edit.rows[i] + 1, edit.sources[i], values, exactly);
   }
-  return layout.Encode(column, edited);
+  if (!changed) return chunks;
+  ARROW_ASSIGN_OR_RAISE(stored, Interleave(stored, values, edit.Picks(stored->length())));
+  return layout.Encode(column, stored);
 }
 
 Result<Piece> StoredBase::Patch(int row_group, const pq::RowEdit& edit,

@@ -36,6 +36,14 @@ struct PartitionStream {
     run->earlier_inserts += std::ssize(rows.inserts);
     return Status::OK();
   }
+
+  Result<std::vector<WriteStat>> Finish(const TaskContext& context) {
+    const Status written = Write(context);
+    Result<std::vector<WriteStat>> stats = written.ok() ? series->Finish() : written;
+    series.reset();
+    run.reset();
+    return stats;
+  }
 };
 
 class Loader {
@@ -80,12 +88,9 @@ class Loader {
       all.back()->rows.inserts = std::exchange(rows, {});
     }
     std::vector<std::vector<WriteStat>> parts(all.size());
-    ARROW_RETURN_NOT_OK(workers().ForEach(all.size(), [&](size_t i) -> Status {
-      ARROW_RETURN_NOT_OK(all[i]->Write(context_));
-      ARROW_ASSIGN_OR_RAISE(parts[i], all[i]->series->Finish());
-      all[i]->series.reset();
-      all[i]->run.reset();
-      return Status::OK();
+    ARROW_RETURN_NOT_OK(WriteManyFiles(context_, all.size(), [&](const TaskContext& shared) {
+      return workers().ForEach(all.size(),
+                               [&](size_t i) { return all[i]->Finish(shared).Value(&parts[i]); });
     }));
     std::vector<WriteStat> stats;
     for (const auto& part : parts) stats.insert(stats.end(), part.begin(), part.end());

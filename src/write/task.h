@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "format/parquet/layout.h"
 #include "index/bucket_hash.h"
 #include "table/file_view.h"
 #include "table/merge_rule.h"
@@ -62,6 +63,7 @@ struct TaskContext {
   const TableState& table;
   const TableSchema& schema;
   const MergeRule& rule;
+  const pq::Layout* layout = nullptr;  ///< Of that schema, if it has been made already.
 };
 
 /// Writes the task's markers and files, and syncs the files. Compaction is a kRewrite with no rows.

@@ -27,7 +27,25 @@ Result<std::vector<WriteStat>> RunByKind(const TaskRun& run) {
   return Internal("task {} is of no known kind", run.task.number);
 }
 
+Result<pq::Layout> LayoutOf(const TaskContext& context) {
+  if (context.layout != nullptr) return *context.layout;
+  return pq::Layout::Make(context.schema.file, context.schema.file_avro,
+                          context.table.settings.Text(Option::kCodec));
+}
+
 }  // namespace
+
+Status WriteManyFiles(const TaskContext& context, size_t files,
+                      const std::function<Status(const TaskContext&)>& body) {
+  if (files < kFilesWorthSyncAll) return body(context);
+  ARROW_ASSIGN_OR_RAISE(const pq::Layout layout, LayoutOf(context));
+  TableState table = context.table;
+  const std::shared_ptr<Storage> lazy = table.storage().WithoutSyncs(table.root);
+  if (lazy != nullptr) table.context.storage = lazy;
+  const Status written = body({table, context.schema, context.rule, &layout});
+  // Also after a failure, since a later write takes the partitions that this one made for durable.
+  return lazy != nullptr ? written & lazy->SyncAll(table.root) : written;
+}
 
 int64_t TaskRun::RowGroupBytes() const {
   const int64_t file_size = task.target_file_size > 0 ? task.target_file_size
@@ -52,9 +70,7 @@ Result<std::unique_ptr<WritableFile>> TaskRun::Create(const std::string& name,
 Result<TaskRun> TaskRun::Make(const TaskContext& context, const WriteTask& task,
                               const TaskRows& rows) {
   const TableState& table = context.table;
-  ARROW_ASSIGN_OR_RAISE(pq::Layout layout,
-                        pq::Layout::Make(context.schema.file, context.schema.file_avro,
-                                         table.settings.Text(Option::kCodec)));
+  ARROW_ASSIGN_OR_RAISE(pq::Layout layout, LayoutOf(context));
   return TaskRun{
       .table = table,
       .schema = context.schema,
@@ -80,13 +96,15 @@ Result<std::vector<WriteStat>> RunTasks(const TaskContext& context,
   std::vector<TaskResult> results(tasks.size());
   const Context& outside = context.table.context;
   std::atomic<int64_t> done = 0;
-  ARROW_RETURN_NOT_OK(outside.workers->ForEach(tasks.size(), [&](size_t i) {
-    ARROW_RETURN_NOT_OK(outside.CheckNotStopped());
-    outside.Report({"file groups written", done, std::ssize(tasks)});
-    ARROW_ASSIGN_OR_RAISE(results[i],
-                          RunTask(context, tasks[i], rows.empty() ? nullptr : &rows[i]));
-    outside.Report({"file groups written", ++done, std::ssize(tasks)});
-    return Status::OK();
+  ARROW_RETURN_NOT_OK(WriteManyFiles(context, tasks.size(), [&](const TaskContext& shared) {
+    return outside.workers->ForEach(tasks.size(), [&](size_t i) {
+      ARROW_RETURN_NOT_OK(outside.CheckNotStopped());
+      outside.Report({"file groups written", done, std::ssize(tasks)});
+      ARROW_ASSIGN_OR_RAISE(results[i],
+                            RunTask(shared, tasks[i], rows.empty() ? nullptr : &rows[i]));
+      outside.Report({"file groups written", ++done, std::ssize(tasks)});
+      return Status::OK();
+    });
   }));
   std::vector<WriteStat> stats;
   for (const TaskResult& result : results) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -48,6 +49,11 @@ struct TaskRun {
   /// Writes the marker, and then creates the file in the task's partition.
   Result<std::unique_ptr<WritableFile>> Create(const std::string& name, MarkerType type) const;
 };
+
+/// Runs `body`, which writes about `files` files through the context that it is given. If they are
+/// many, they are synced all at once.
+Status WriteManyFiles(const TaskContext& context, size_t files,
+                      const std::function<Status(const TaskContext&)>& body);
 
 // One for each TaskKind.
 Result<std::vector<WriteStat>> RunCreate(const TaskRun& run);

@@ -30,18 +30,24 @@ constexpr CodecName kCodecs[] = {{"UNCOMPRESSED", arrow::Compression::UNCOMPRESS
                                  {"GZIP", arrow::Compression::GZIP, 2},
                                  {"ZSTD", arrow::Compression::ZSTD, 6}};
 
-std::shared_ptr<parquet::WriterProperties> WriterProperties(arrow::Compression::type compression) {
-  return parquet::WriterProperties::Builder()
-      .compression(compression)
-      ->data_page_version(parquet::ParquetDataPageVersion::V1)
-      ->max_row_group_length(INT32_MAX)
-      ->disable_write_page_index()
-      ->build();
-}
-
 void CollectLeafTypes(const arrow::DataType& type, std::vector<const arrow::DataType*>& leaves) {
   if (type.num_fields() == 0) leaves.push_back(&type);
   for (const auto& field : type.fields()) CollectLeafTypes(*field->type(), leaves);
+}
+
+std::shared_ptr<parquet::WriterProperties> WriterProperties(arrow::Compression::type compression,
+                                                            const arrow::DataType& type) {
+  parquet::WriterProperties::Builder builder;
+  builder.compression(compression)
+      ->data_page_version(parquet::ParquetDataPageVersion::V1)
+      ->max_row_group_length(INT32_MAX)
+      ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
+      ->disable_write_page_index();
+  // The numbers of a vector do not repeat.
+  if (type.id() == arrow::Type::LIST && arrow::is_floating(type.field(0)->type()->id())) {
+    builder.disable_dictionary();
+  }
+  return builder.build();
 }
 
 /// Marks as decimals the leaves that StorageType made plain bytes. Takes `leaves` from the front.
@@ -146,10 +152,11 @@ Result<std::vector<Chunk>> Layout::Encode(int column, const ArrayPtr& array) con
 Result<std::vector<Chunk>> Layout::EncodeWithArrow(int column, const ArrayPtr& array) const {
   const std::shared_ptr<arrow::Field>& field = storage_->field(column);
   ARROW_ASSIGN_OR_RAISE(const ArrayPtr stored, ToStorage(array, field->type()));
-  ARROW_ASSIGN_OR_RAISE(const auto sink, arrow::io::BufferOutputStream::Create());
+  const int64_t likely_bytes = BytesOf(*stored) / 32 * 33 + 4096;
+  ARROW_ASSIGN_OR_RAISE(const auto sink, arrow::io::BufferOutputStream::Create(likely_bytes));
   ARROW_RETURN_NOT_OK(parquet::arrow::WriteTable(
       *arrow::Table::Make(arrow::schema({field}), {stored}), arrow::default_memory_pool(), sink,
-      INT32_MAX, WriterProperties(compression_)));
+      INT32_MAX, WriterProperties(compression_, *field->type())));
   ARROW_ASSIGN_OR_RAISE(const BufferPtr bytes, sink->Finish());
   arrow::io::BufferReader file(bytes);
   ARROW_ASSIGN_OR_RAISE(Footer footer, ReadFooter(file));
