@@ -173,8 +173,8 @@ Result<WriteReport> Gathering::Write(const WriteSite& site, Share writer) {
   }
   WriteReport report;
   for (const auto& [partition, placement] : assigned_) report.partitions.insert(partition);
-  ARROW_ASSIGN_OR_RAISE(Route route, RoutePlacements(*groups, intake_.spool, assigned_,
-                                                     site.operation(), site.instant(), writer));
+  ARROW_ASSIGN_OR_RAISE(Route route, RoutePlacements(*groups, intake_, assigned_, site.operation(),
+                                                     site.instant(), writer));
   report.assumptions = std::move(route.assumptions);
   ARROW_ASSIGN_OR_RAISE(report.stats, RunTasks(context, route.tasks, route.rows));
   return report;

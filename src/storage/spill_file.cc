@@ -16,6 +16,7 @@
 namespace parka {
 namespace {
 
+constexpr int64_t kSpillBlockBytes = 4096;
 constexpr int64_t kSpillWindowBytes = int64_t{1} << 30;
 
 Status SpillFailure() {
@@ -78,11 +79,11 @@ Result<std::unique_ptr<SpillFile>> SpillFile::Create() {
 }
 
 Result<BufferPtr> SpillFile::Reserve(int64_t bytes) {
-  size_ = arrow::bit_util::RoundUpToMultipleOf64(size_);
+  size_ = arrow::bit_util::RoundUp(size_, kSpillBlockBytes);
   const int64_t window_end = windows_.empty() ? 0 : window_start_ + windows_.back()->size();
   if (size_ + bytes > window_end) {
     const int64_t length = arrow::bit_util::RoundUp(bytes, kSpillWindowBytes);
-    void* window = mmap(nullptr, length, PROT_READ, MAP_SHARED, descriptor_.get(), window_end);
+    void* window = mmap(nullptr, length, PROT_READ, MAP_SHARED, descriptor_->get(), window_end);
     if (window == MAP_FAILED) return SpillFailure();
     madvise(window, length, MADV_NOHUGEPAGE);  // Or else reading one value could map 2 MiB.
     windows_.emplace_back(new arrow::Buffer(static_cast<uint8_t*>(window), length),
@@ -92,7 +93,16 @@ Result<BufferPtr> SpillFile::Reserve(int64_t bytes) {
                           });
     size_ = window_start_ = window_end;
   }
-  return arrow::SliceBuffer(windows_.back(), size_ - window_start_, bytes);
+  const auto free_part = [file = descriptor_, offset = size_,
+                          owner = getpid()](const arrow::Buffer* part) {
+    // A forked child shares the file, which its parent may still read.
+    if (getpid() == owner) {
+      fallocate(file->get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset,
+                arrow::bit_util::RoundUp(part->size(), kSpillBlockBytes));
+    }
+    delete part;
+  };
+  return BufferPtr(new arrow::Buffer(windows_.back(), size_ - window_start_, bytes), free_part);
 }
 
 Result<BatchPtr> SpillFile::Spill(const arrow::RecordBatch& batch) {
@@ -100,7 +110,7 @@ Result<BatchPtr> SpillFile::Spill(const arrow::RecordBatch& batch) {
   ARROW_RETURN_NOT_OK(WriteAsStream(batch, counter));
   const int64_t bytes = counter.GetExtentBytesWritten();
   ARROW_ASSIGN_OR_RAISE(const BufferPtr mapped, Reserve(bytes));
-  SpillOutput out(descriptor_.get(), size_);
+  SpillOutput out(descriptor_->get(), size_);
   ARROW_RETURN_NOT_OK(WriteAsStream(batch, out));
   size_ += bytes;
   arrow::io::BufferReader in(mapped);

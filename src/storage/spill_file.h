@@ -18,19 +18,20 @@ std::string ScratchFolder();
 class SpillFile {
  public:
   static Result<std::unique_ptr<SpillFile>> Create();
-  explicit SpillFile(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
+  explicit SpillFile(Descriptor descriptor)
+      : descriptor_(std::make_shared<Descriptor>(std::move(descriptor))) {}
 
-  /// The same rows, mapped from the file, which lasts for as long as they do.
+  /// The same rows, mapped from the file. They keep their part of it until they are dropped.
   Result<BatchPtr> Spill(const arrow::RecordBatch& batch);
   Result<ArrayPtr> Spill(const ArrayPtr& array);
   /// Unmaps the pages that have been read; reading maps them again.
   void Release() const;
 
  private:
-  /// Where the next `bytes` bytes of the file will be seen.
+  /// The next `bytes` bytes of the file, as they will be seen.
   Result<BufferPtr> Reserve(int64_t bytes);
 
-  Descriptor descriptor_;
+  std::shared_ptr<const Descriptor> descriptor_;
   std::vector<BufferPtr> windows_;  // Few and large, since mappings are limited.
   int64_t window_start_ = 0;
   int64_t size_ = 0;

@@ -1,6 +1,7 @@
 #include "storage/spool.h"
 
 #include <algorithm>
+#include <array>
 
 #include <arrow/api.h>
 #include <arrow/util/byte_size.h>
@@ -80,59 +81,95 @@ Status Spool::Spill(uint32_t batch) {
 }
 
 void Spool::Drop(uint32_t batch) {
+  if (columns_[0][batch] != nullptr) rows_ -= columns_[0][batch]->length();
   for (std::vector<ArrayPtr>& column : columns_) column[batch] = nullptr;
   if (is_held_[batch]) held_bytes_ -= sizes_[batch].bytes;
   is_held_[batch] = false;
+  sizes_[batch].bytes = 0;
 }
 
-Status Spool::Regroup(Workers& workers, std::span<std::vector<RowRef>* const> lists) {
-  if (!spilled()) return Status::OK();
-  // The rows are copied a window of batches at a time, so that only those are mapped.
+Status Spool::Regroup(Workers& workers, RowLists lists, RowLists others) {
+  const auto is_in_order = [](const std::vector<RowRef>* rows) { return ReadsForwards(*rows); };
+  if (!spilled() || std::ranges::all_of(lists, is_in_order)) return Status::OK();
+  // The rows move a window of batches at a time, so that only those are mapped.
   std::vector<uint32_t> window_of(sizes_.size());
-  uint32_t last_window = 0;
+  std::vector<uint32_t> starts = {0};
   for (int64_t batch = 0, bytes = 0; batch < std::ssize(sizes_); ++batch) {
-    if (bytes > memory_bytes_ / 2) ++last_window, bytes = 0;
-    window_of[batch] = last_window;
+    if (bytes > memory_bytes_ / 2) starts.push_back(batch), bytes = 0;
+    window_of[batch] = starts.size() - 1;
     bytes += sizes_[batch].bytes;
   }
-  std::vector<std::vector<RowRef>*> scattered(lists.begin(), lists.end());
-  std::erase_if(scattered, [](const std::vector<RowRef>* rows) { return ReadsForwards(*rows); });
-  // The windows' rows are sought in a few passes, each of which needs that much less memory.
-  const uint32_t windows_in_a_pass = last_window / 8 + 1;
-  for (uint32_t first = 0; first <= last_window; first += windows_in_a_pass) {
-    std::vector<std::vector<RowRef*>> members(windows_in_a_pass);
-    for (std::vector<RowRef>* rows : scattered) {
-      for (RowRef& row : *rows) {
-        if (row.batch >= window_of.size()) continue;
-        const uint32_t window = window_of[row.batch] - first;
-        if (window < windows_in_a_pass) members[window].push_back(&row);
+  const size_t windows = starts.size();
+  starts.push_back(window_of.size());
+  // Their rows are sought in a few passes, each of which needs that much less memory.
+  const size_t in_a_pass = windows / 8 + 1;
+  for (size_t first = 0; first < windows; first += in_a_pass) {
+    std::array<std::vector<std::vector<RowRef*>>, 2> members;
+    ARROW_RETURN_NOT_OK(workers.ForEach(members.size(), [&](size_t kind) {
+      members[kind].resize(in_a_pass);
+      const uint32_t low = starts[first];
+      const uint32_t count = starts[std::min(first + in_a_pass, windows)] - low;
+      for (std::vector<RowRef>* rows : kind == 0 ? lists : others) {
+        for (RowRef& row : *rows) {
+          if (row.batch - low < count) members[kind][window_of[row.batch] - first].push_back(&row);
+        }
       }
+      return Status::OK();
+    }));
+    for (size_t i = 0; i < in_a_pass && first + i < windows; ++i) {
+      ARROW_RETURN_NOT_OK(MoveWindow(workers, starts[first + i], starts[first + i + 1],
+                                     members[0][i], members[1][i]));
     }
-    for (const std::vector<RowRef*>& rows : members)
-      ARROW_RETURN_NOT_OK(CopyInOrder(workers, rows));
   }
   return Status::OK();
 }
 
-Status Spool::CopyInOrder(Workers& workers, std::span<RowRef* const> rows) {
-  while (!rows.empty()) {
-    std::vector<RowRef> part;
-    for (int64_t bytes = 0;
-         part.size() < std::min<size_t>(rows.size(), kRegroupedRows) && bytes < kRegroupedBytes;) {
-      bytes += RowBytes(part.emplace_back(*rows[part.size()]));
+Status Spool::MoveWindow(Workers& workers, uint32_t first, uint32_t end,
+                         std::span<RowRef* const> rows, std::span<RowRef* const> others) {
+  std::vector<std::vector<const RowRef*>> moved(others.empty() ? 0 : end - first);
+  for (uint32_t i = 0; i < moved.size(); ++i) {
+    if (const ArrayPtr& array = columns_[0][first + i]) moved[i].resize(array->length());
+  }
+  for (size_t i = 0; !moved.empty() && i < rows.size(); ++i) {
+    moved[rows[i]->batch - first][rows[i]->row] = rows[i];
+  }
+  ARROW_RETURN_NOT_OK(CopyInOrder(workers, rows));
+  std::vector<RowRef*> left;
+  for (RowRef* row : others) {
+    if (const RowRef* copy = moved[row->batch - first][row->row]) {
+      *row = *copy;
+    } else {
+      left.push_back(row);
     }
-    arrow::ArrayVector arrays(columns_.size());
-    ARROW_RETURN_NOT_OK(workers.ForEach(arrays.size(), [&](size_t i) {
-      const int column = static_cast<int>(i);
-      if (RepeatsFirst(column)) return Status::OK();
-      return GatherColumn(schema_->field(column)->type(), columns_[i], part).Value(&arrays[i]);
+  }
+  ARROW_RETURN_NOT_OK(CopyInOrder(workers, left));
+  for (uint32_t batch = first; batch < end; ++batch) Drop(batch);
+  return Status::OK();
+}
+
+Status Spool::CopyInOrder(Workers& workers, std::span<RowRef* const> rows) {
+  if (rows.empty()) return Status::OK();
+  // One part is spilled while the next is gathered, from what that does not change.
+  const std::vector<std::vector<ArrayPtr>> sources = columns_;
+  const auto twin = static_cast<size_t>(twin_);
+  for (BatchPtr gathered; gathered != nullptr || !rows.empty();) {
+    const auto batch = static_cast<uint32_t>(sizes_.size() + (gathered != nullptr ? 1 : 0));
+    std::vector<RowRef> part;
+    const size_t most = std::min<size_t>(rows.size(), kRegroupedRows);
+    for (int64_t bytes = 0; part.size() < most && bytes < kRegroupedBytes;) {
+      const RowRef copy{batch, static_cast<uint32_t>(part.size())};
+      bytes += RowBytes(part.emplace_back(std::exchange(*rows[copy.row], copy)));
+    }
+    rows = rows.subspan(part.size());
+    arrow::ArrayVector arrays(sources.size());
+    ARROW_RETURN_NOT_OK(workers.ForEach(arrays.size() + 1, [&](size_t step) {
+      if (step == 0) return gathered != nullptr ? Add(gathered).status() : Status::OK();
+      const size_t i = step - 1;
+      if (i > 0 && i == twin) return Status::OK();
+      return GatherColumn(schema_->field(int(i))->type(), sources[i], part).Value(&arrays[i]);
     }));
-    arrays[twin_] = arrays[0];
-    const auto count = static_cast<uint32_t>(part.size());
-    ARROW_ASSIGN_OR_RAISE(const uint32_t batch,
-                          Add(arrow::RecordBatch::Make(schema_, count, std::move(arrays))));
-    for (uint32_t row = 0; row < count; ++row) *rows[row] = {batch, row};
-    rows = rows.subspan(count);
+    arrays[twin] = arrays[0];
+    gathered = part.empty() ? nullptr : arrow::RecordBatch::Make(schema_, std::ssize(part), arrays);
   }
   Release();
   return Status::OK();

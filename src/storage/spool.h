@@ -26,10 +26,11 @@ class Spool {
   Result<uint32_t> Add(const BatchPtr& batch);
   /// Frees a batch that will not be read again.
   void Drop(uint32_t batch);
-  /// Reading spilled rows out of order would map the whole file again and again. This copies the
-  /// rows that `lists` refer to, so that each list reads from a few places forwards, and points the
-  /// lists at the copies.
-  Status Regroup(Workers& workers, std::span<std::vector<RowRef>* const> lists);
+  /// Reading spilled rows out of order would map the whole file again and again. This moves the
+  /// rows so that each of `lists` reads from a few places forwards, and points the lists at the new
+  /// places. It does that for `others` too. Rows that neither names may be gone.
+  using RowLists = std::span<std::vector<RowRef>* const>;
+  Status Regroup(Workers& workers, RowLists lists, RowLists others = {});
 
   const SchemaPtr& schema() const { return schema_; }
   int64_t rows() const { return rows_; }
@@ -56,6 +57,9 @@ class Spool {
   Status Spill(uint32_t batch);
   /// How many of the first rows can be read before it is time to release.
   size_t RowsBeforeRelease(int column, std::span<const RowRef> rows) const;
+  /// Moves the rows of the batches from `first` up to `end`: `rows` in order, and then `others`.
+  Status MoveWindow(Workers& workers, uint32_t first, uint32_t end, std::span<RowRef* const> rows,
+                    std::span<RowRef* const> others);
   Status CopyInOrder(Workers& workers, std::span<RowRef* const> rows);
 
   SchemaPtr schema_;

@@ -20,6 +20,9 @@ class KeyMap {
 
   explicit KeyMap(const arrow::StringArray& keys);
 
+  /// Probes are cheapest if the map holds only a range of these.
+  static uint64_t HashOf(std::string_view key);
+
   /// How many distinct keys there are.
   int64_t size() const { return size_; }
   int64_t NumberOfRow(int64_t row) const { return numbers_.empty() ? row : numbers_[row]; }
@@ -33,9 +36,10 @@ class KeyMap {
     uint32_t row = 0;  // The first with the key.
   };
 
-  /// Calls `visit` with each row, its slot's position and its tag; the slot is free or has the key.
+  /// Calls `visit` with each row, its slot's position and its hash; the slot is free or has the
+  /// key. With `probes`, rows that cannot be here may be left out.
   template <typename KeyAt, typename Visit>
-  void ForEachSlot(int64_t rows, const KeyAt& key_at, bool expects_hits, const Visit& visit) const;
+  void ForEachSlot(int64_t rows, const KeyAt& key_at, bool probes, const Visit& visit) const;
   template <typename KeyAt>
   std::vector<Match> FindEach(int64_t rows, const KeyAt& key_at) const;
 
@@ -43,6 +47,8 @@ class KeyMap {
   std::vector<Slot> slots_;
   std::vector<uint32_t> numbers_;  // Empty while all keys differ.
   uint32_t size_ = 0;
+  uint64_t least_hash_ = UINT64_MAX;
+  uint64_t greatest_hash_ = 0;
 };
 
 }  // namespace parka

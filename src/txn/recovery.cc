@@ -123,6 +123,10 @@ Status Recover(TableState& table) {
   ARROW_RETURN_NOT_OK(RefuseUnsettledWork(table, idle));
   ARROW_RETURN_NOT_OK(PrepareForChange(table));
   ARROW_RETURN_NOT_OK(TidyTimeline(table));
+  // A dead write may have put off syncing the partitions that it made, which stay.
+  if (const auto lazy = idle.empty() ? nullptr : table.storage().WithoutSyncs(table.root)) {
+    ARROW_RETURN_NOT_OK(lazy->SyncAll(table.root));
+  }
   for (const IdleWrite& write : idle) {
     if (table.timeline.Find(write.instant.time) == nullptr) continue;
     ARROW_RETURN_NOT_OK(UndoAndRecord(table, write.instant, /*plan_stays=*/false));

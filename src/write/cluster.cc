@@ -99,9 +99,10 @@ Result<std::vector<WriteStat>> WriteToBuckets(const TaskRun& run, Spool& spool,
                                               std::vector<RowRef> rows) {
   const Buckets& buckets = *run.task.buckets;
   std::vector<std::vector<RowRef>> by_bucket(buckets.file_ids.size());
-  ARROW_RETURN_NOT_OK(VisitKeys(spool, kRecordKey, rows, [&](size_t place, std::string_view key) {
-    by_bucket[buckets.Of(key)].push_back(rows[place]);
-  }));
+  const auto bucket_of_key = [&](std::string_view key) { return buckets.Of(key); };
+  ARROW_ASSIGN_OR_RAISE(const std::vector<uint32_t> bucket_of,
+                        NumberKeys(run.workers(), spool, kRecordKey, rows, bucket_of_key));
+  for (size_t i = 0; i < rows.size(); ++i) by_bucket[bucket_of[i]].push_back(rows[i]);
   rows = std::vector<RowRef>();
   std::vector<std::vector<RowRef>*> lists;
   lists.reserve(by_bucket.size());

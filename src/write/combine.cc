@@ -22,6 +22,26 @@ struct Duplicate {
   auto operator<=>(const Duplicate&) const = default;
 };
 
+/// The places of the rows whose keys may repeat, which by chance a sixteenth of the others join.
+Result<std::vector<size_t>> FindSuspects(const Context& context, const Spool& spool,
+                                         std::span<const RowRef> rows) {
+  const uint64_t bits = std::min<uint64_t>(16 * rows.size(), UINT32_MAX);
+  const auto bit_of_key = [&](std::string_view key) { return ShortHashOf(key) * bits >> 32; };
+  ARROW_ASSIGN_OR_RAISE(const std::vector<uint32_t> bit_of,
+                        NumberKeys(*context.workers, spool, kSpooledKey, rows, bit_of_key));
+  std::vector<bool> seen(bits);
+  std::vector<bool> seen_again(bits);
+  for (const uint32_t bit : bit_of) {
+    if (seen[bit]) seen_again[bit] = true;
+    seen[bit] = true;
+  }
+  std::vector<size_t> places;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (seen_again[bit_of[i]]) places.push_back(i);
+  }
+  return places;
+}
+
 /// Sorted, so that the rows of one key are together and oldest first. If there are none, and one
 /// map held all keys, `distinct` gets it.
 Result<std::vector<Duplicate>> FindDuplicates(
@@ -49,7 +69,16 @@ Result<std::vector<Duplicate>> FindDuplicates(
     }
     return Status::OK();
   };
-  ARROW_RETURN_NOT_OK(ForEachKeyShard(context, spool, rows, search));
+  if (NeedsKeyShards(context, spool, rows)) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<size_t> places, FindSuspects(context, spool, rows));
+    std::vector<RowRef> suspects(places.size());
+    std::ranges::transform(places, suspects.begin(), [&](size_t place) { return rows[place]; });
+    distinct = nullptr;
+    ARROW_RETURN_NOT_OK(ForEachKeyShard(context, spool, suspects, search));
+    for (Duplicate& each : duplicates) each = {places[each.first], places[each.index]};
+  } else {
+    ARROW_RETURN_NOT_OK(ForEachKeyShard(context, spool, rows, search));
+  }
   std::ranges::sort(duplicates);
   return duplicates;
 }

@@ -1,19 +1,18 @@
 #include "write/key_shards.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include <arrow/api.h>
 
+#include "table/key_map.h"
+
 namespace parka {
 namespace {
 
-constexpr int64_t kLookupBytesPerKey = 100;  // Its hash slots, place and hit.
+constexpr int64_t kLookupBytesPerKey = 64;  // Its hash slots, place and hit.
 constexpr int64_t kSmallestShard = int64_t{1} << 16;
 constexpr int64_t kLargestShard = int64_t{1} << 30;
-constexpr uint64_t kShardSeed = 1;  // Not KeyMap's, whose slots would then fill unevenly.
 
 Status VisitShard(const Spool& spool, std::span<const RowRef> rows, std::span<const size_t> indices,
                   const KeyShardVisitor& visit) {
@@ -46,6 +45,30 @@ int64_t CountShards(const Context& context, const Spool& spool, std::span<const 
 
 }  // namespace
 
+bool NeedsKeyShards(const Context& context, const Spool& spool, std::span<const RowRef> rows) {
+  return CountShards(context, spool, rows) > 1;
+}
+
+Result<std::vector<uint32_t>> NumberKeys(Workers& workers, const Spool& spool, int column,
+                                         std::span<const RowRef> rows,
+                                         const std::function<uint32_t(std::string_view)>& number) {
+  constexpr size_t kRowsAtOnce = 65'536;
+  std::vector<uint32_t> numbers(rows.size());
+  ARROW_RETURN_NOT_OK(workers.ForEach((rows.size() + kRowsAtOnce - 1) / kRowsAtOnce, [&](size_t i) {
+    const size_t first = i * kRowsAtOnce;
+    const auto part = rows.subspan(first, std::min(kRowsAtOnce, rows.size() - first));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr keys, spool.Gather(column, part));
+    const auto& texts = static_cast<const arrow::StringArray&>(*keys);
+    for (int64_t row = 0; row < texts.length(); ++row)
+      numbers[first + row] = number(texts.GetView(row));
+    spool.Release();
+    return Status::OK();
+  }));
+  return numbers;
+}
+
+uint32_t ShortHashOf(std::string_view key) { return KeyMap::HashOf(key) >> 32; }
+
 Status ForEachKeyShard(const Context& context, const Spool& spool, std::span<const RowRef> rows,
                        const KeyShardVisitor& visit) {
   const int64_t shards = CountShards(context, spool, rows);
@@ -56,18 +79,20 @@ Status ForEachKeyShard(const Context& context, const Spool& spool, std::span<con
     return VisitShard(spool, rows, indices, visit);
   }
 
-  std::vector<uint16_t> shard_of(rows.size());
-  ARROW_RETURN_NOT_OK(VisitKeys(spool, kSpooledKey, rows, [&](size_t i, std::string_view key) {
-    shard_of[i] = XXH3_64bits_withSeed(key.data(), key.size(), kShardSeed) % shards;
-  }));
-  for (int64_t shard = 0; shard < shards; ++shard) {
-    indices.clear();
-    std::vector<RowRef> shard_rows;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (shard_of[i] != shard) continue;
-      indices.push_back(i);
-      shard_rows.push_back(rows[i]);
+  const auto shard_of_key = [&](std::string_view key) { return ShortHashOf(key) * shards >> 32; };
+  ARROW_ASSIGN_OR_RAISE(const std::vector<uint32_t> shard_of,
+                        NumberKeys(*context.workers, spool, kSpooledKey, rows, shard_of_key));
+  std::vector<size_t> sizes(shards);
+  for (const uint32_t shard : shard_of) ++sizes[shard];
+  for (uint32_t shard = 0; shard < shards; ++shard) {
+    indices.resize(sizes[shard] + 1);
+    for (size_t i = 0, count = 0; i < rows.size(); ++i) {
+      indices[count] = i;
+      count += shard_of[i] == shard ? 1 : 0;
     }
+    indices.pop_back();
+    std::vector<RowRef> shard_rows(indices.size());
+    std::ranges::transform(indices, shard_rows.begin(), [&](size_t i) { return rows[i]; });
     ARROW_RETURN_NOT_OK(VisitShard(spool, shard_rows, indices, visit));
   }
   return Status::OK();

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
-
-#include <arrow/array/array_binary.h>
+#include <string_view>
+#include <vector>
 
 #include "storage/context.h"
 #include "write/task_rows.h"
@@ -22,18 +21,15 @@ using KeyShardVisitor = std::function<Status(std::span<const size_t> indices,
 Status ForEachKeyShard(const Context& context, const Spool& spool, std::span<const RowRef> rows,
                        const KeyShardVisitor& visit);
 
-/// Calls `visit(place, key)` for each of the rows, with few of a spill's keys in memory at a time.
-template <typename Visit>
-Status VisitKeys(const Spool& spool, int column, std::span<const RowRef> rows, Visit visit) {
-  constexpr size_t kRowsAtOnce = 65'536;
-  for (size_t first = 0; first < rows.size(); first += kRowsAtOnce) {
-    const size_t count = std::min(kRowsAtOnce, rows.size() - first);
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr keys, spool.Gather(column, rows.subspan(first, count)));
-    const auto& texts = static_cast<const arrow::StringArray&>(*keys);
-    for (int64_t row = 0; row < texts.length(); ++row) visit(first + row, texts.GetView(row));
-    spool.Release();
-  }
-  return Status::OK();
-}
+/// Whether ForEachKeyShard would need several.
+bool NeedsKeyShards(const Context& context, const Spool& spool, std::span<const RowRef> rows);
+
+/// A number for the key in `column` of each row, with few of a spill's keys in memory at a time.
+Result<std::vector<uint32_t>> NumberKeys(Workers& workers, const Spool& spool, int column,
+                                         std::span<const RowRef> rows,
+                                         const std::function<uint32_t(std::string_view)>& number);
+
+/// The upper half of KeyMap's hash.
+uint32_t ShortHashOf(std::string_view key);
 
 }  // namespace parka

@@ -81,8 +81,9 @@ class ScopePlacer {
     const bool all_stray = scope_.partition != found.partition;
     for (const KeyHit& hit : found.hits) {
       if (hit.dead != dead) continue;
-      if (&found.hits.back() - &hit >= kHitsAhead)
+      if (&found.hits.back() - &hit >= kHitsAhead) {
         __builtin_prefetch(&scope_.rows[(&hit)[kHitsAhead].key]);
+      }
       const bool deletes = deletes_[hit.key];
       const bool strays =
           scope_.ends.size() == 1 ? all_stray : scope_.PartitionOf(hit.key) != found.partition;

@@ -31,6 +31,7 @@ class PartitionRouter {
     if (!placement_.inserts.empty() && share_.tops_up) ARROW_RETURN_NOT_OK(TopUpSmallFile());
     ARROW_RETURN_NOT_OK(ForEachUnsearched(
         [&](Destination& each) { return Rewrites(each) ? FindPositions(each) : Status::OK(); }));
+    ARROW_RETURN_NOT_OK(OrderUpdates());
     Route route;
     for (auto& [file_id, destination] : placement_.destinations) {
       if (destination.updates.empty() && destination.inserts.empty()) continue;
@@ -151,6 +152,24 @@ class PartitionRouter {
     return Status::OK();
   }
 
+  Status OrderUpdates() {
+    std::vector<Destination*> updated;
+    for (auto& [file_id, destination] : placement_.destinations) {
+      if (destination.updates.size() > 1) updated.push_back(&destination);
+    }
+    return table_.context.workers->ForEach(updated.size(), [&](size_t i) {
+      std::vector<Update>& updates = updated[i]->updates;
+      if (!Rewrites(*updated[i])) {
+        // A log takes a key once, however often it is stored.
+        std::ranges::sort(updates, {}, &Update::row);
+        updates.erase(std::ranges::unique(updates, {}, &Update::row).begin(), updates.end());
+      } else if (!std::ranges::is_sorted(updates, {}, &Update::position)) {
+        std::ranges::sort(updates, {}, &Update::position);
+      }
+      return Status::OK();
+    });
+  }
+
   Status AddTask(const std::string& file_id, Destination& destination, Route& route) {
     WriteTask task{.partition = partition_, .fills_one_group = bucketed_};
     std::vector<Update>& updates = destination.updates;
@@ -165,13 +184,6 @@ class PartitionRouter {
     } else {
       task.kind = Rewrites(destination) ? TaskKind::kRewrite : TaskKind::kAppend;
       task.slices = {destination.group->slice};
-    }
-    if (task.kind == TaskKind::kAppend) {
-      // A log takes a key once, however often it is stored.
-      std::ranges::sort(updates, {}, &Update::row);
-      updates.erase(std::ranges::unique(updates, {}, &Update::row).begin(), updates.end());
-    } else if (!std::ranges::is_sorted(updates, {}, &Update::position)) {
-      std::ranges::sort(updates, {}, &Update::position);
     }
     TaskRows rows{.spool = spool_, .inserts = std::move(destination.inserts)};
     rows.updates.reserve(updates.size());
@@ -224,19 +236,18 @@ Result<std::unique_ptr<LiveGroups>> GroupsToWrite(const TaskContext& context, Op
                                       std::move(view));
 }
 
-Result<Route> RouteRows(const TaskContext& context, const Intake& intake, Operation operation,
+Result<Route> RouteRows(const TaskContext& context, Intake& intake, Operation operation,
                         const std::string& instant) {
   ARROW_ASSIGN_OR_RAISE(const IndexKind kind, IndexKindOf(context.table));
   ARROW_ASSIGN_OR_RAISE(const auto groups, GroupsToWrite(context, operation));
   ARROW_ASSIGN_OR_RAISE(
       Placements placements,
       PlaceRows(*groups, intake, kind, MergesByKey(context.table, kind, operation), instant));
-  return RoutePlacements(*groups, intake.spool, placements, operation, instant);
+  return RoutePlacements(*groups, intake, placements, operation, instant);
 }
 
-Result<Route> RoutePlacements(const LiveGroups& groups, const std::shared_ptr<Spool>& spool,
-                              Placements& placements, Operation operation,
-                              const std::string& instant, Share share) {
+Result<Route> RoutePlacements(const LiveGroups& groups, Intake& intake, Placements& placements,
+                              Operation operation, const std::string& instant, Share share) {
   const TableState& table = groups.table();
   ARROW_ASSIGN_OR_RAISE(const IndexKind kind, IndexKindOf(table));
   const bool looks_up = MergesByKey(table, kind, operation);
@@ -250,7 +261,8 @@ Result<Route> RoutePlacements(const LiveGroups& groups, const std::shared_ptr<Sp
   }
   std::vector<Route> parts(partitions.size());
   ARROW_RETURN_NOT_OK(table.context.workers->ForEach(partitions.size(), [&](size_t i) {
-    PartitionRouter router(groups, spool, kind, partitions[i]->first, partitions[i]->second, share);
+    PartitionRouter router(groups, intake.spool, kind, partitions[i]->first, partitions[i]->second,
+                           share);
     return router.Run().Value(&parts[i]);
   }));
   for (Route& part : parts) {
@@ -267,7 +279,8 @@ Result<Route> RoutePlacements(const LiveGroups& groups, const std::shared_ptr<Sp
   }
   std::vector<std::vector<RowRef>*> lists;
   for (TaskRows& rows : route.rows) lists.insert(lists.end(), {&rows.updates, &rows.inserts});
-  ARROW_RETURN_NOT_OK(spool->Regroup(*table.context.workers, lists));
+  // The intake stays whole, for the next attempt.
+  ARROW_RETURN_NOT_OK(intake.spool->Regroup(*table.context.workers, lists, intake.RowLists()));
   return route;
 }
 

@@ -18,7 +18,7 @@ struct Route {
 /// Finds the file group of every key, and sizes the files that take the new ones. Changes no file
 /// of the table but its index. Conflict if a pending clustering holds a file group that must
 /// change.
-Result<Route> RouteRows(const TaskContext& context, const Intake& intake, Operation operation,
+Result<Route> RouteRows(const TaskContext& context, Intake& intake, Operation operation,
                         const std::string& instant);
 
 /// One of several workers that route the rows of one instant.
@@ -33,8 +33,7 @@ int OwnerOf(const std::string& partition, const std::string& file_id, int count)
 
 // The parts of RouteRows before and after PlaceRows.
 Result<std::unique_ptr<LiveGroups>> GroupsToWrite(const TaskContext& context, Operation operation);
-Result<Route> RoutePlacements(const LiveGroups& groups, const std::shared_ptr<Spool>& spool,
-                              Placements& placements, Operation operation,
-                              const std::string& instant, Share share = {});
+Result<Route> RoutePlacements(const LiveGroups& groups, Intake& intake, Placements& placements,
+                              Operation operation, const std::string& instant, Share share = {});
 
 }  // namespace parka

@@ -25,7 +25,7 @@ std::set<std::string> PartitionsOf(const Intake& intake) {
 }
 
 /// Counts rows by where they would go. Which of them would win is not worked out.
-Status CountDryRun(const TaskContext& context, const Intake& intake, Operation operation,
+Status CountDryRun(const TaskContext& context, Intake& intake, Operation operation,
                    WriteResult& result) {
   Draft draft;
   ARROW_RETURN_NOT_OK(AddOverwritten(context, PartitionsOf(intake), operation, "", draft));
