@@ -13,7 +13,7 @@ _KEEP_LOGS = ("-o", "hoodie.compact.inline=false")
 _LOGS = 5
 _SMALL_TABLE_ROWS = 9_000  # So few that no commit adds a row, and only the timeline grows.
 _NEIGHBOURS = 20
-_DECAY_COMMITS, _DECAY = 200, 1.15
+_DECAY = 1.15
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,11 @@ def many_commits(folder: Path, commits: int) -> list[Comparison]:
     return comparisons
 
 
-def decay(folder: Path, rows: int) -> list[Comparison]:
-    """A table after 200 commits, against a fresh load of the rows that it then has."""
+def decay(folder: Path, rows: int, commits: int) -> list[Comparison]:
+    """A table after many commits, against a fresh load of the rows that it then has."""
     comparisons = []
     for name in ("scattered", "recent"):
-        made = workload.generate(name, folder / name, rows, _DECAY_COMMITS)
+        made = workload.generate(name, folder / name, rows, commits)
         aged, fresh, export = (folder / name / part for part in ("aged", "fresh", "rows.parquet"))
         load_with_parka(made, aged)
         for source in made.inputs[1:]:
@@ -98,7 +98,7 @@ def decay(folder: Path, rows: int) -> list[Comparison]:
         load_with_parka(replace(made, inputs=[export]), fresh)
         process.settle()
         sizes = [total_bytes(layout.newest_base_files(table)) / 1e6 for table in (aged, fresh)]
-        label = f"{name} after {_DECAY_COMMITS} commits / fresh"
+        label = f"{name} after {commits} commits / fresh"
         comparisons += [
             Comparison(f"{label}: size", sizes[0], sizes[1], _DECAY, "MB"),
             Comparison(f"{label}: read", _read_seconds(aged), _read_seconds(fresh), _DECAY),

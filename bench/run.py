@@ -67,6 +67,7 @@ def _arguments() -> argparse.Namespace:
     add("--commits", type=_at_least(1), default=5, help="upserts after each load")
     add("--rounds", type=_at_least(1), default=3, help="runs of Parka and of delta-rs")
     add("--small-commits", type=_at_least(60), default=1000, help="commits of many-commits")
+    add("--decay-commits", type=_at_least(1), default=200, help="commits of decay")
     add("--index-rows", type=_at_least(20_000), default=20_000_000, help="rows of indexes")
     add("--stream-minutes", type=float, default=20, help="length of the steady stream")
     add("--reuse", type=_some_of(PEERS), default="", help=f"peers to take from {RECORDS}")
@@ -122,7 +123,7 @@ def main() -> None:
             elif name == "many-commits":
                 comparisons += ageing.many_commits(folder, args.small_commits)
             elif name == "decay":
-                comparisons += ageing.decay(folder, args.rows)
+                comparisons += ageing.decay(folder, args.rows, args.decay_commits)
             elif name == "reads":
                 comparisons += reads.run(folder, args.rows, with_spark="spark" in args.peers)
             elif name == "memory":

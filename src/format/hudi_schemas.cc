@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "format/avro/values.h"
 
 namespace parka {
 namespace {
@@ -192,6 +193,11 @@ Result<avro::Schema> HudiSchema(std::string_view record_name) {
     ARROW_ASSIGN_OR_RAISE(parsed[record], avro::Schema::Parse(OutlineExpander().Record(*record)));
   }
   return parsed[record];
+}
+
+Result<std::string> EncodeHudiRecord(std::string_view record_name, const nlohmann::json& record) {
+  ARROW_ASSIGN_OR_RAISE(const avro::Schema schema, HudiSchema(record_name));
+  return avro::EncodeContainer(schema, record);
 }
 
 }  // namespace parka

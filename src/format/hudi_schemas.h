@@ -1,6 +1,9 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
 
 #include "format/avro/schema.h"
 
@@ -12,5 +15,7 @@ namespace parka {
 /// HoodieCleanMetadata, HoodieSavepointMetadata, HoodieRestorePlan, HoodieRestoreMetadata or
 /// HoodieArchivedMetaEntry.
 Result<avro::Schema> HudiSchema(std::string_view record_name);
+/// An Avro file that holds one such record.
+Result<std::string> EncodeHudiRecord(std::string_view record_name, const nlohmann::json& record);
 
 }  // namespace parka

@@ -5,18 +5,14 @@
 #include "base/text.h"
 #include "storage/files.h"
 #include "table/hoodie_properties.h"
+#include "table/metadata_partitions.h"
 
 namespace parka::meta {
 
 Status StoreDefinitions(TableState& data,
                         const std::map<std::string, std::optional<IndexDefinition>>& changes) {
-  constexpr const char* kPathKey = "hoodie.table.index.defs.path";
-  constexpr const char* kUsualPath = ".hoodie/.index_defs/index.json";
   if (changes.empty()) return Status::OK();
-  std::string relative = PropertyOr(data.properties, kPathKey, kUsualPath);
-  if (!relative.starts_with(".hoodie/") || relative.find("..") != std::string::npos) {
-    relative = kUsualPath;
-  }
+  const std::string relative = IndexDefinitionsPath(data);
   const std::string path = data.Path(relative);
   ARROW_ASSIGN_OR_RAISE(const auto text, ReadFileIfPresent(data.storage(), path));
   const auto stored = nlohmann::json::parse(text.value_or(""), nullptr, /*allow_exceptions=*/false);
@@ -44,9 +40,10 @@ Status StoreDefinitions(TableState& data,
     ARROW_RETURN_NOT_OK(
         PublishOver(data.context, path, nlohmann::json{{"indexDefinitions", entries}}.dump(2)));
   }
-  if (entries.empty() || PropertyOr(data.properties, kPathKey) == relative) return Status::OK();
+  if (entries.empty() || PropertyOr(data.properties, kIndexDefinitionsKey) == relative)
+    return Status::OK();
   Properties properties = data.properties;
-  properties[kPathKey] = relative;
+  properties[kIndexDefinitionsKey] = relative;
   return ReplaceHoodieProperties(data, std::move(properties));
 }
 

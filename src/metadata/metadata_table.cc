@@ -10,6 +10,7 @@
 #include "table/file_groups.h"
 #include "table/hoodie_properties.h"
 #include "table/key_text.h"
+#include "table/metadata_partitions.h"
 #include "timeline/relayout.h"
 
 namespace parka::meta {
@@ -42,7 +43,7 @@ IndexDefinition ParseIndexDefinition(const nlohmann::json& entry) {
 /// When the partition's first commit completed. Commits before that wrote to an earlier partition
 /// of the same name, which has been dropped. Empty if that commit has been archived.
 Result<std::string> CreationTime(const TableState& own, const std::string& partition) {
-  const std::string path = own.Path(JoinPath(partition, ".hoodie_partition_metadata"));
+  const std::string path = own.Path(JoinPath(partition, kPartitionMetadataName));
   ARROW_ASSIGN_OR_RAISE(const auto bytes, ReadFileIfPresent(own.storage(), path));
   ARROW_ASSIGN_OR_RAISE(const Properties properties,
                         About(path, ParseProperties(bytes.value_or(""))));
@@ -165,13 +166,8 @@ Result<TableState> OpenOwnTable(const TableState& data) {
 
 Result<std::map<std::string, IndexDefinition>> ReadIndexDefinitions(const TableState& data) {
   std::map<std::string, IndexDefinition> definitions;
-  std::string relative = PropertyOr(data.properties, "hoodie.table.index.defs.path");
-  if (relative.empty()) return definitions;
-  // Early releases of version 8 stored where the table then was.
-  if (relative.starts_with('/') || relative.find(':') != std::string::npos) {
-    relative = ".hoodie/.index_defs/index.json";
-  }
-  const std::string path = data.Path(relative);
+  if (PropertyOr(data.properties, kIndexDefinitionsKey).empty()) return definitions;
+  const std::string path = data.Path(IndexDefinitionsPath(data));
   ARROW_ASSIGN_OR_RAISE(const auto text, ReadFileIfPresent(data.storage(), path));
   if (!text || text->empty()) return definitions;
   try {

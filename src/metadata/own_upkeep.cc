@@ -178,7 +178,7 @@ Status RunOwnUpkeep(MetadataTable& table, const std::string& recording) {
   if (const std::string time = DueCompactionTime(table, recording); !time.empty()) {
     ARROW_ASSIGN_OR_RAISE(const CompactionPlan plan, PlanOwnCompaction(table));
     if (plan.slices.empty()) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const std::string bytes, EncodeCompactionPlan(table.own, plan));
+    ARROW_ASSIGN_OR_RAISE(const std::string bytes, EncodeCompactionPlan(plan));
     ARROW_RETURN_NOT_OK(table.own.timeline.WriteState({time, Action::kCompaction}, bytes));
     ARROW_RETURN_NOT_OK(RunOwnCompaction(table, time, plan));
     compacted = true;

@@ -1,6 +1,7 @@
 #include "storage/gather.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <map>
 
@@ -11,6 +12,8 @@ namespace {
 
 // Scattered rows are cache misses, which overlap if they are asked for this far ahead.
 constexpr size_t kRowsAhead = 24;
+
+using WideWord = std::array<char, 16>;  // Arrow aligns a decimal to eight bytes only.
 
 /// How many rows from the first on are neighbours.
 size_t RunLength(std::span<const RowRef> rows) {
@@ -140,7 +143,7 @@ Result<ArrayPtr> GatherColumn(const std::shared_ptr<arrow::DataType>& type,
                         : width == 1 ? GatherWords<uint8_t>(column, rows)
                         : width == 4 ? GatherWords<uint32_t>(column, rows)
                         : width == 8 ? GatherWords<uint64_t>(column, rows)
-                                     : GatherWords<__int128_t>(column, rows));
+                                     : GatherWords<WideWord>(column, rows));
   if (column.may_have_nulls()) {
     ARROW_ASSIGN_OR_RAISE(buffers[0], GatherValidity(arrays, rows));
   }

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "steps/scatter.h"
+#include "steps/stream_defaults.h"
 #include "stream/metrics.h"
 #include "stream/pipeline/pipelines.h"
 #include "stream/runtime/execution.h"
@@ -57,6 +58,8 @@ class TableStream {
     // A request to stop drains the job, and so must not stop a commit.
     setup.target.context.should_stop = nullptr;
     setup.target.context.on_progress = nullptr;
+    // The source, the writers and upkeep run at once, beside the keys and two checkpoints' rows.
+    setup.target.context.memory_bytes = outside_.memory_bytes / 3 + 1;
     if (!job_.options.files.rejects.empty()) setup.rejects = &rejects_;
     setup.on_commit = [this](const WriteResult& result) { NoteCommit(result); };
     setup.operation = options_.operation.value_or(StreamOperationOf(setup.target.given));
@@ -88,7 +91,7 @@ class TableStream {
     constexpr int64_t kLargestCheckpoint = int64_t{256} << 20;
     const flow::RunControl control{
         .checkpoint_seconds = options_.checkpoint_seconds,
-        .checkpoint_bytes = std::min(outside_.memory_bytes / 10, kLargestCheckpoint),
+        .checkpoint_bytes = std::min(outside_.memory_bytes / 16, kLargestCheckpoint),
         .should_drain = [this] { return is_draining_ = !outside_.CheckNotStopped().ok(); },
         .before_barrier =
             [this](int64_t id, StreamSource::State state) {

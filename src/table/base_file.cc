@@ -13,7 +13,6 @@
 #include <parquet/exception.h>
 #include <parquet/statistics.h>
 
-#include "base/text.h"
 #include "format/parquet/footer_gap.h"
 #include "table/conform.h"
 #include "table/schema.h"
@@ -40,16 +39,6 @@ auto CatchingParquet(const std::string& name, const Body& body) -> decltype(body
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
   for (const parquet::arrow::SchemaField& child : field.children) CollectLeaves(child, leaves);
-}
-
-/// The position of the column of that name, exactly or else ignoring case; -1 if there is none.
-int FindStoredColumn(const arrow::Schema& stored, const std::string& name) {
-  if (const int exact = stored.GetFieldIndex(name); exact >= 0) return exact;
-  const std::string lower = Lower(name);
-  for (int i = 0; i < stored.num_fields(); ++i) {
-    if (Lower(stored.field(i)->name()) == lower) return i;
-  }
-  return -1;
 }
 
 Status VisitTexts(parquet::ByteArrayReader& column, int64_t rows,
@@ -224,7 +213,7 @@ class ArrowBaseFile final : public BaseFile {
 
   Status VisitKeys(int row_group, const KeyVisitor& visit) const override {
     return CatchingParquet(name_, [&]() -> Status {
-      const int position = FindStoredColumn(*schema_, kMetaColumnNames[kRecordKey]);
+      const int position = FindField(schema_->fields(), kMetaColumnNames[kRecordKey]);
       if (position < 0) return Status::OK();
       const auto& field = schema_->field(position);
       const int leaf = footer_->schema()->ColumnIndex(field->name());
@@ -260,7 +249,7 @@ class ArrowBaseFile final : public BaseFile {
       stream->AddRecordKeyAsCopyOf(twin);
       for (const auto& field : columns->fields()) {
         if (!twin.empty() && field->name() == kMetaColumnNames[kRecordKey]) continue;
-        const int position = FindStoredColumn(*schema_, field->name());
+        const int position = FindField(schema_->fields(), field->name());
         if (position < 0 || RowsIn(row_group) == 0) continue;
         ARROW_RETURN_NOT_OK(stream->AddColumn(row_group, position, field->name()));
       }

@@ -28,10 +28,6 @@ struct ColumnPlace {
   }
 };
 
-bool IsHudiMetaName(const std::string& name) {
-  return std::ranges::find(kMetaColumnNames, name) != kMetaColumnNames.end();
-}
-
 /// The plain values of a dictionary or run-end encoded array, or the storage of an extension.
 Result<ArrayPtr> Decoded(const ArrayPtr& array) {
   if (array->type_id() == arrow::Type::EXTENSION) {
@@ -182,7 +178,7 @@ class Conformer {
       if (required.empty() && !wanted[w]->nullable()) required = missing.back();
     }
     for (size_t g = 0; g < given.size() && !rules_.ignore_unknown; ++g) {
-      if (used[g] || (place.path.empty() && IsHudiMetaName(given[g]->name()))) continue;
+      if (used[g] || (place.path.empty() && IsMetaColumnName(given[g]->name()))) continue;
       const std::string path = place.Child(given[g]->name()).path;
       const std::string meant = Closest(path, missing);
       return Refuse(fmt::format("the table has no column {}{}", Quoted(path),

@@ -13,10 +13,6 @@
 namespace parka {
 namespace {
 
-bool HasMetaColumnName(const arrow::Field& field) {
-  return std::ranges::find(kMetaColumnNames, field.name()) != kMetaColumnNames.end();
-}
-
 Result<std::vector<ArrayPtr>> SplitBinlogPositions(const arrow::StringArray& texts) {
   arrow::Int64Builder files;
   arrow::Int64Builder positions;
@@ -84,7 +80,7 @@ using GapTest = std::function<bool(int64_t row)>;
 
 GapTest ValueGaps(const MergePolicy& policy, GapKind kind, const arrow::Field& field,
                   const ArrayPtr& values) {
-  if (kind == GapKind::kNone || HasMetaColumnName(field)) return nullptr;
+  if (kind == GapKind::kNone || IsMetaColumnName(field.name())) return nullptr;
   if (kind == GapKind::kUnavailable) {
     const auto texts = std::dynamic_pointer_cast<arrow::BinaryArray>(values);
     if (texts == nullptr) return nullptr;
@@ -152,7 +148,7 @@ class Combination {
     for (int i = 0; i < schema->num_fields(); ++i) {
       const std::vector<int64_t>* sources = &winners_;
       if (blended != blended_.end() && blended->column == i) sources = &(blended++)->sources;
-      if (HasMetaColumnName(*schema->field(i))) sources = &stamps_;
+      if (IsMetaColumnName(schema->field(i)->name())) sources = &stamps_;
       ARROW_ASSIGN_OR_RAISE(columns[i], TakeRows(changes_.rows->column(i), *sources));
       if (changes_.absent.empty()) continue;
       std::vector<bool>& absent = combined.absent.emplace_back();
@@ -226,7 +222,7 @@ Status FillGaps(const MergePolicy& policy, const arrow::RecordBatch& stored, con
   arrow::ArrayVector columns = changes.rows->columns();
   std::vector<int64_t> picks(changes.size());
   for (int i = 0; i < schema.num_fields(); ++i) {
-    if (HasMetaColumnName(*schema.field(i))) continue;
+    if (IsMetaColumnName(schema.field(i)->name())) continue;
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr older, StoredColumn(stored, *schema.field(i)));
     const GapTest older_gap = ValueGaps(policy, step.gaps, *schema.field(i), older);
     const GapTest newer_gap = ChangeGaps(policy, step.gaps, changes, i);

@@ -170,4 +170,11 @@ Status SetSuspendedPartitions(const TableState& table, const MetadataPartitions&
   return table.storage().SyncFolder(table.Path(".hoodie"));
 }
 
+std::string IndexDefinitionsPath(const TableState& table) {
+  const std::string stored = PropertyOr(table.properties, kIndexDefinitionsKey);
+  // Early releases of version 8 stored where the table then was.
+  const bool is_within = stored.starts_with(".hoodie/") && stored.find("..") == std::string::npos;
+  return is_within ? stored : ".hoodie/.index_defs/index.json";
+}
+
 }  // namespace parka

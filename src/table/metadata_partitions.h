@@ -27,6 +27,10 @@ bool AskedToDrop(const Settings& settings, const std::string& partition);
 /// Refuses, by name, a partition that Parka cannot keep and is not asked to drop.
 Status CheckMetadataPartitions(const TableState& table);
 
+/// Where the indexes are defined, relative to the table.
+std::string IndexDefinitionsPath(const TableState& table);
+inline constexpr const char* kIndexDefinitionsKey = "hoodie.table.index.defs.path";
+
 /// Drops the metadata table, after noting its partitions so that the next change builds them again.
 /// Until then readers list the table's folders.
 Status SuspendMetadataTable(TableState& table);

@@ -9,6 +9,7 @@
 #include "format/avro/values.h"
 #include "format/hudi_schemas.h"
 #include "table/keys.h"
+#include "timeline/records.h"
 
 namespace parka {
 namespace {
@@ -16,13 +17,6 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* kRingChangesKey = "clustering.group.child.node";
-
-/// Null if `record` is no record or lacks it. Iterating over null visits nothing.
-const json& PlanMember(const json& record, std::string_view name) {
-  static const json kAbsent;
-  const auto found = record.find(name);
-  return found == record.end() ? kAbsent : *found;
-}
 
 std::string PlanText(const json& value) {
   return value.is_string() ? value.get<std::string>() : "";
@@ -48,23 +42,18 @@ json PlanMetrics(std::span<const FileSlice> slices) {
           {"TOTAL_IO_MB", read + written}};
 }
 
-Result<std::string> EncodePlanRecord(std::string_view record_name, const json& record) {
-  ARROW_ASSIGN_OR_RAISE(const avro::Schema schema, HudiSchema(record_name));
-  return avro::EncodeContainer(schema, record);
-}
-
 /// A HoodieCompactionOperation or HoodieSliceInfo. Only the last part of each path counts, so the
 /// plan survives a move of the table.
 Result<FileSlice> SliceOfPlan(const json& record) {
-  FileSlice slice{.partition = PlanText(PlanMember(record, "partitionPath")),
-                  .file_id = PlanText(PlanMember(record, "fileId")),
-                  .base_instant = PlanText(PlanMember(record, "baseInstantTime"))};
+  FileSlice slice{.partition = TextOf(record, "partitionPath"),
+                  .file_id = TextOf(record, "fileId"),
+                  .base_instant = TextOf(record, "baseInstantTime")};
   if (!CheckPartitionPath(slice.partition).ok() || slice.file_id.empty() ||
       slice.file_id.find('/') != std::string::npos) {
     return Corrupt("{} in {} is no file group", Quoted(slice.file_id), Quoted(slice.partition));
   }
-  std::vector<std::string> paths = {PlanText(PlanMember(record, "dataFilePath"))};
-  for (const json& path : PlanMember(record, "deltaFilePaths")) paths.push_back(PlanText(path));
+  std::vector<std::string> paths = {TextOf(record, "dataFilePath")};
+  for (const json& path : MemberOf(record, "deltaFilePaths")) paths.push_back(PlanText(path));
   for (const std::string& path : paths) {
     if (path.empty() || path.ends_with(".cdc")) continue;
     const auto name = DataFileName::Parse(FileName(path));
@@ -100,7 +89,7 @@ Result<json> ReadPlanRecord(const TableState& table, const std::string& time, Ac
 
 }  // namespace
 
-Result<std::string> EncodeCompactionPlan(const TableState& /*table*/, const CompactionPlan& plan) {
+Result<std::string> EncodeCompactionPlan(const CompactionPlan& plan) {
   json operations = json::array();
   for (const FileSlice& slice : plan.slices) {
     json logs = json::array();
@@ -112,7 +101,7 @@ Result<std::string> EncodeCompactionPlan(const TableState& /*table*/, const Comp
                           {"partitionPath", slice.partition},
                           {"metrics", PlanMetrics({&slice, 1})}});
   }
-  return EncodePlanRecord("HoodieCompactionPlan",
+  return EncodeHudiRecord("HoodieCompactionPlan",
                           {{"operations", std::move(operations)}, {"version", 2}});
 }
 
@@ -156,7 +145,7 @@ Result<std::string> EncodeClusteringPlan(const TableState& table, const Clusteri
                      {"strategy", std::move(strategy)},
                      {"extraMetadata", json::object()},
                      {"preserveHoodieMetadata", true}};
-  return EncodePlanRecord("HoodieRequestedReplaceMetadata",
+  return EncodeHudiRecord("HoodieRequestedReplaceMetadata",
                           {{"operationType", "CLUSTER"},
                            {"clusteringPlan", std::move(clustering)},
                            {"extraMetadata", json::object()}});
@@ -165,7 +154,7 @@ Result<std::string> EncodeClusteringPlan(const TableState& table, const Clusteri
 Result<CompactionPlan> ReadCompactionPlan(const TableState& table, const Instant& instant) {
   ARROW_ASSIGN_OR_RAISE(const json record,
                         ReadPlanRecord(table, instant.time, Action::kCompaction));
-  ARROW_ASSIGN_OR_RAISE(auto slices, SlicesOfPlan(PlanMember(record, "operations"), instant));
+  ARROW_ASSIGN_OR_RAISE(auto slices, SlicesOfPlan(MemberOf(record, "operations"), instant));
   return CompactionPlan{std::move(slices)};
 }
 
@@ -178,21 +167,20 @@ Result<std::optional<ClusteringPlan>> ReadClusteringPlan(const TableState& table
   ARROW_ASSIGN_OR_RAISE(
       const json record,
       ReadPlanRecord(table, instant.time, was_renamed ? Action::kClustering : instant.action));
-  const json& clustering = PlanMember(record, "clusteringPlan");
+  const json& clustering = MemberOf(record, "clusteringPlan");
   if (clustering.is_null()) return std::nullopt;
   ClusteringPlan plan;
-  for (const json& input : PlanMember(clustering, "inputGroups")) {
+  for (const json& input : MemberOf(clustering, "inputGroups")) {
     ClusteringPlan::Group& group = plan.groups.emplace_back();
-    ARROW_ASSIGN_OR_RAISE(group.slices, SlicesOfPlan(PlanMember(input, "slices"), instant));
-    const json& outputs = PlanMember(input, "numOutputFileGroups");
+    ARROW_ASSIGN_OR_RAISE(group.slices, SlicesOfPlan(MemberOf(input, "slices"), instant));
+    const json& outputs = MemberOf(input, "numOutputFileGroups");
     if (outputs.is_number_integer()) group.output_files = std::max(outputs.get<int>(), 1);
-    const json& changes = PlanMember(PlanMember(input, "extraMetadata"), kRingChangesKey);
+    const json& changes = MemberOf(MemberOf(input, "extraMetadata"), kRingChangesKey);
     if (changes.is_null()) continue;
     ARROW_ASSIGN_OR_RAISE(group.ring_changes, DecodeRingChanges(PlanText(changes)));
   }
-  const json& parameters = PlanMember(PlanMember(clustering, "strategy"), "strategyParams");
-  plan.sort_columns =
-      SplitList(PlanText(PlanMember(parameters, SpecOf(Option::kClusteringSortColumns).key)));
+  const json& parameters = MemberOf(MemberOf(clustering, "strategy"), "strategyParams");
+  plan.sort_columns = SplitList(TextOf(parameters, SpecOf(Option::kClusteringSortColumns).key));
   return std::optional(std::move(plan));
 }
 
@@ -201,8 +189,8 @@ Result<std::vector<std::string>> ReadCleanedFiles(const TableState& table, const
   ARROW_ASSIGN_OR_RAISE(const json record, ReadPlanRecord(table, clean.time, Action::kClean));
   std::vector<std::string> names;
   for (const json& file :
-       PlanMember(PlanMember(record, "filePathsToBeDeletedPerPartition"), partition)) {
-    names.emplace_back(FileName(PlanText(PlanMember(file, "filePath"))));
+       MemberOf(MemberOf(record, "filePathsToBeDeletedPerPartition"), partition)) {
+    names.emplace_back(FileName(TextOf(file, "filePath")));
   }
   return names;
 }

@@ -29,7 +29,7 @@ struct ClusteringPlan {
 };
 
 /// The bytes of the requested file, which Hudi can run too.
-Result<std::string> EncodeCompactionPlan(const TableState& table, const CompactionPlan& plan);
+Result<std::string> EncodeCompactionPlan(const CompactionPlan& plan);
 Result<std::string> EncodeClusteringPlan(const TableState& table, const ClusteringPlan& plan);
 
 Result<CompactionPlan> ReadCompactionPlan(const TableState& table, const Instant& instant);

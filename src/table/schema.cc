@@ -5,14 +5,11 @@
 #include <arrow/type.h>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "format/avro/arrow_types.h"
 
 namespace parka {
 namespace {
-
-bool IsMetaColumnName(std::string_view name) {
-  return std::ranges::find(kMetaColumnNames, name) != kMetaColumnNames.end();
-}
 
 /// The table's name as Spark puts it into an Avro name.
 std::string NameForAvro(std::string_view table_name) {
@@ -68,6 +65,19 @@ Result<TableSchema> TableSchema::FromArrow(const arrow::Schema& input,
   ARROW_ASSIGN_OR_RAISE(const avro::Schema given,
                         avro::FromArrow(arrow::Schema(fields), name + "_record", "hoodie." + name));
   return WithMetaColumns(given);
+}
+
+bool IsMetaColumnName(std::string_view name) {
+  return std::ranges::find(kMetaColumnNames, name) != kMetaColumnNames.end();
+}
+
+int FindField(const arrow::FieldVector& fields, const std::string& name) {
+  auto found = std::ranges::find(fields, name, &arrow::Field::name);
+  if (found == fields.end()) {
+    found = std::ranges::find(fields, Lower(name),
+                              [](const auto& field) { return Lower(field->name()); });
+  }
+  return found == fields.end() ? -1 : static_cast<int>(found - fields.begin());
 }
 
 }  // namespace parka

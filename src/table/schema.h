@@ -42,4 +42,8 @@ struct TableSchema {
 Result<std::optional<TableSchema>> LoadTableSchema(const TableState& table,
                                                    std::string_view as_of = {});
 
+bool IsMetaColumnName(std::string_view name);
+/// The position of the field of that name, exactly or else ignoring case; -1 if there is none.
+int FindField(const arrow::FieldVector& fields, const std::string& name);
+
 }  // namespace parka

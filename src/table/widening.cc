@@ -41,19 +41,6 @@ std::string PathBelow(const std::string& parent, const std::string& name) {
   return parent.empty() ? name : parent + "." + name;
 }
 
-bool IsMetaPath(const std::string& path) { return std::ranges::count(kMetaColumnNames, path) > 0; }
-
-/// Matches as ConformInput does: exactly, or else ignoring case. -1 if no field has the name.
-int PositionByName(const arrow::DataType& record, const std::string& name) {
-  const int exact = static_cast<const arrow::StructType&>(record).GetFieldIndex(name);
-  if (exact >= 0) return exact;
-  const std::string lower = Lower(name);
-  for (int i = 0; i < record.num_fields(); ++i) {
-    if (Lower(record.field(i)->name()) == lower) return i;
-  }
-  return -1;
-}
-
 TypePtr WiderNumber(arrow::Type::type stored, arrow::Type::type offered) {
   if (stored == arrow::Type::FLOAT && offered == arrow::Type::DOUBLE) return arrow::float64();
   if (stored != arrow::Type::INT32) return nullptr;
@@ -70,10 +57,10 @@ TypePtr WidenedAt(const std::string& path, const TypePtr& stored, const TypePtr&
   if (stored->id() == arrow::Type::STRUCT && offered.id() == arrow::Type::STRUCT) {
     arrow::FieldVector fields = stored->fields();
     for (const auto& field : offered.fields()) {
-      if (const int at = PositionByName(*stored, field->name()); at >= 0) {
+      if (const int at = FindField(stored->fields(), field->name()); at >= 0) {
         fields[at] = fields[at]->WithType(WidenedAt(PathBelow(path, fields[at]->name()),
                                                     fields[at]->type(), field->type(), may_widen));
-      } else if (!IsMetaPath(PathBelow(path, field->name()))) {
+      } else if (!IsMetaColumnName(PathBelow(path, field->name()))) {
         fields.push_back(arrow::field(field->name(), NearestStoredType(field->type())));
       }
     }
@@ -114,11 +101,11 @@ void CompareAt(const std::string& path, const arrow::DataType& stored, const Typ
   std::vector<bool> present(stored.num_fields());
   arrow::FieldVector added;
   for (const auto& field : other->fields()) {
-    if (const int at = PositionByName(stored, field->name()); at >= 0) {
+    if (const int at = FindField(stored.fields(), field->name()); at >= 0) {
       present[at] = true;
       const arrow::Field& known = *stored.field(at);
       CompareAt(PathBelow(path, known.name()), *known.type(), field->type(), found);
-    } else if (!IsMetaPath(PathBelow(path, field->name()))) {
+    } else if (!IsMetaColumnName(PathBelow(path, field->name()))) {
       added.push_back(field);
     }
   }

@@ -12,6 +12,7 @@
 #include "format/log_block.h"
 #include "storage/files.h"
 #include "timeline/archive_layouts.h"
+#include "timeline/records.h"
 
 namespace parka {
 namespace {
@@ -36,11 +37,6 @@ std::vector<ArchiveLog> ArchiveLogs(const Timeline& timeline, const std::vector<
   }
   std::ranges::sort(logs, {}, &ArchiveLog::number);
   return logs;
-}
-
-std::string EntryText(const nlohmann::json& entry, const char* field) {
-  const auto found = entry.find(field);
-  return found != entry.end() && found->is_string() ? found->get<std::string>() : std::string();
 }
 
 // The field of HoodieArchivedMetaEntry that holds a state file's content, if any does.
@@ -68,13 +64,13 @@ const char* EntryField(Action action, State state) {
 
 Status VisitEntry(const nlohmann::json& entry, const ArchiveVisitor& visit) {
   // The oldest releases archived completed instants only, and named no state.
-  const std::string state = EntryText(entry, "actionState");
-  const std::optional<Action> action = ParseAction(EntryText(entry, "actionType"));
+  const std::string state = TextOf(entry, "actionState");
+  const std::optional<Action> action = ParseAction(TextOf(entry, "actionType"));
   if (!action || (!state.empty() && state != "COMPLETED")) return Status::OK();
 
   ArchivedInstant archived;
-  archived.instant = {EntryText(entry, "commitTime"), *action, State::kCompleted,
-                      EntryText(entry, "stateTransitionTime")};
+  archived.instant = {TextOf(entry, "commitTime"), *action, State::kCompleted,
+                      TextOf(entry, "stateTransitionTime")};
   if (archived.instant.writes_data()) {
     const auto commit = entry.find(*action == Action::kReplaceCommit ? "hoodieReplaceCommitMetadata"
                                                                      : "hoodieCommitMetadata");
@@ -125,8 +121,7 @@ Status VisitEntries(const Timeline& timeline, const std::vector<FileEntry>& file
 // The Avro file that a field of an entry was read from; empty if there is none.
 Result<std::string> FileOfEntry(const nlohmann::json& entry, const char* field) {
   if (field == nullptr || !entry.contains(field) || entry[field].is_null()) return std::string();
-  ARROW_ASSIGN_OR_RAISE(const avro::Schema schema, HudiSchema("H" + std::string(field + 1)));
-  return avro::EncodeContainer(schema, entry[field]);
+  return EncodeHudiRecord("H" + std::string(field + 1), entry[field]);
 }
 
 // A state file that is empty or damaged is archived without its content, so that one bad file does
@@ -219,10 +214,10 @@ Status VisitLogArchiveRows(const Timeline& timeline, const std::vector<FileEntry
                            const ArchiveRowSink& sink) {
   std::map<std::string, std::string> plans;  // By time, until the completed entry follows.
   const auto take = [&](const nlohmann::json& entry) -> Status {
-    ArchiveRow row{EntryText(entry, "commitTime"), EntryText(entry, "stateTransitionTime"),
-                   EntryText(entry, "actionType")};
+    ArchiveRow row{TextOf(entry, "commitTime"), TextOf(entry, "stateTransitionTime"),
+                   TextOf(entry, "actionType")};
     const std::optional<Action> action = ParseAction(row.action);
-    const std::string state = EntryText(entry, "actionState");
+    const std::string state = TextOf(entry, "actionState");
     if (!action) return Status::OK();
     if (state.empty() || state == "COMPLETED") {
       ARROW_ASSIGN_OR_RAISE(row.metadata,

@@ -114,10 +114,8 @@ Result<std::string> EncodeCommitMetadata(const CommitMetadata& metadata, bool is
                                          int layout) {
   const nlohmann::json json = CommitMetadataToJson(metadata, is_replace);
   if (layout == 2) {
-    ARROW_ASSIGN_OR_RAISE(
-        const avro::Schema schema,
-        HudiSchema(is_replace ? "HoodieReplaceCommitMetadata" : "HoodieCommitMetadata"));
-    return avro::EncodeContainer(schema, json);
+    return EncodeHudiRecord(is_replace ? "HoodieReplaceCommitMetadata" : "HoodieCommitMetadata",
+                            json);
   }
   try {
     return json.dump(2);

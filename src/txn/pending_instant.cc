@@ -9,11 +9,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "format/avro/values.h"
-#include "format/hudi_schemas.h"
 #include "storage/files.h"
 #include "table/feature_gate.h"
 #include "table/hoodie_properties.h"
+#include "timeline/records.h"
 #include "txn/conflicts.h"
 #include "txn/footprint.h"
 
@@ -60,10 +59,8 @@ Status PendingInstant::Request() const {
   if (instant_.action != Action::kReplaceCommit) {
     return CreateEmptyFile(table_.storage(), table_.timeline.PathOf(instant_, State::kRequested));
   }
-  ARROW_ASSIGN_OR_RAISE(const avro::Schema schema, HudiSchema("HoodieRequestedReplaceMetadata"));
-  ARROW_ASSIGN_OR_RAISE(const std::string no_plan,
-                        avro::EncodeContainer(schema, nlohmann::json::object()));
-  return table_.timeline.WriteState({instant_.time, instant_.action, State::kRequested}, no_plan);
+  return WriteRecord(table_.timeline, {instant_.time, instant_.action, State::kRequested},
+                     "HoodieRequestedReplaceMetadata", nlohmann::json::object());
 }
 
 Status PendingInstant::Start(bool exclusive) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "storage/files.h"
+#include "timeline/records.h"
 #include "txn/footprint.h"
 #include "txn/liveness.h"
 #include "txn/participant.h"
@@ -13,14 +14,6 @@
 
 namespace parka {
 namespace {
-
-std::vector<Instant> PendingOf(const Timeline& timeline, Action action) {
-  std::vector<Instant> pending;
-  for (const Instant& instant : timeline.instants()) {
-    if (instant.action == action && !instant.completed()) pending.push_back(instant);
-  }
-  return pending;
-}
 
 /// The times that have traces and are not pending. Hudi starts a heartbeat before its instant, so
 /// one that is not Parka's counts only once it is committed.
@@ -66,14 +59,14 @@ Status SweepTraces(const TableState& table) {
 }
 
 Status RefuseUnsettledWork(const TableState& table, const std::vector<IdleWrite>& idle) {
-  const std::vector<Instant> restores = PendingOf(table.timeline, Action::kRestore);
+  const std::vector<Instant> restores = PendingInstantsOf(table.timeline, Action::kRestore);
   if (!restores.empty()) {
     return Conflict("the restore {} has not finished; run `parka restore` to finish it",
                     restores.front().time);
   }
   if (table.settings.Text(Option::kFailedWritesPolicy) == "EAGER") return Status::OK();
   std::set<std::string> being_undone;
-  for (const Instant& rollback : PendingOf(table.timeline, Action::kRollback)) {
+  for (const Instant& rollback : PendingInstantsOf(table.timeline, Action::kRollback)) {
     ARROW_ASSIGN_OR_RAISE(std::string target, RollbackTarget(table, rollback));
     being_undone.insert(std::move(target));
   }
@@ -110,7 +103,7 @@ Result<std::vector<IdleWrite>> FindIdleWrites(const TableState& table) {
 
 Status TidyTimeline(TableState& table) {
   ARROW_RETURN_NOT_OK(SweepTraces(table));
-  for (const Instant& rollback : PendingOf(table.timeline, Action::kRollback)) {
+  for (const Instant& rollback : PendingInstantsOf(table.timeline, Action::kRollback)) {
     ARROW_RETURN_NOT_OK(FinishRollback(table, rollback));
     ARROW_ASSIGN_OR_RAISE(table, ReopenTable(table));
     ARROW_RETURN_NOT_OK(PrepareParticipant(table));

@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 #include "format/avro/values.h"
-#include "format/hudi_schemas.h"
 #include "storage/files.h"
 #include "table/file_names.h"
 #include "table/metadata_partitions.h"
 #include "table/plans.h"
+#include "timeline/records.h"
 #include "txn/footprint.h"
 #include "txn/liveness.h"
 #include "txn/participant.h"
@@ -79,11 +79,9 @@ nlohmann::json RollbackResultValue(const TableState& table, const Instant& insta
 
 Status WriteRollbackState(const TableState& table, const std::string& time, State state,
                           const nlohmann::json& value) {
-  ARROW_ASSIGN_OR_RAISE(
-      const avro::Schema schema,
-      HudiSchema(state == State::kCompleted ? "HoodieRollbackMetadata" : "HoodieRollbackPlan"));
-  ARROW_ASSIGN_OR_RAISE(const std::string bytes, avro::EncodeContainer(schema, value));
-  return table.timeline.WriteState({time, Action::kRollback, state}, bytes);
+  return WriteRecord(table.timeline, {time, Action::kRollback, state},
+                     state == State::kCompleted ? "HoodieRollbackMetadata" : "HoodieRollbackPlan",
+                     value);
 }
 
 /// A commit may have been merged into the metadata table's base files, so that is built again.

@@ -2,9 +2,9 @@
 
 #include "table/file_view.h"
 #include "timeline/archive.h"
+#include "timeline/records.h"
 #include "txn/participant.h"
 #include "txn/table_lock.h"
-#include "upkeep/records.h"
 #include "upkeep/retention.h"
 #include "upkeep/services.h"
 

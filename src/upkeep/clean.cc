@@ -2,10 +2,11 @@
 
 #include "base/text.h"
 #include "storage/files.h"
+#include "table/hoodie_properties.h"
+#include "timeline/records.h"
 #include "txn/participant.h"
 #include "txn/table_lock.h"
 #include "upkeep/clean_plan.h"
-#include "upkeep/records.h"
 #include "upkeep/services.h"
 
 // A clean holds the table's lock from plan to result, so no savepoint, restore or second clean can
@@ -25,7 +26,7 @@ Result<bool> RemoveEmptyPartition(const TableState& table, const std::string& pa
   if (partition.empty() || SeenByAllWriters(table.timeline) != kEndOfTime) return false;
   ARROW_ASSIGN_OR_RAISE(const auto entries, table.storage().List(table.Path(partition)));
   const bool is_empty = std::ranges::all_of(entries, [](const FileEntry& entry) {
-    return !entry.is_folder && (entry.name.starts_with(".hoodie_partition_metadata") ||
+    return !entry.is_folder && (entry.name.starts_with(kPartitionMetadataName) ||
                                 entry.name.ends_with(".crc") || IsStagingName(entry.name));
   });
   if (is_empty) ARROW_RETURN_NOT_OK(table.storage().RemoveTree(table.Path(partition)));

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "table/file_view.h"
 #include "table/keys.h"
-#include "upkeep/records.h"
+#include "timeline/records.h"
 #include "upkeep/savepoint.h"
 
 namespace parka {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "table/plans.h"
+#include "timeline/records.h"
 #include "txn/transaction.h"
 #include "upkeep/plan_runner.h"
-#include "upkeep/records.h"
 #include "upkeep/retention.h"
 #include "upkeep/services.h"
 
@@ -82,7 +82,7 @@ Status ScheduleAndCompact(TableState& table,
     ARROW_ASSIGN_OR_RAISE(plan, PlanCompaction(locked, partitions));
     if (plan.slices.empty()) return std::string();
     ARROW_RETURN_NOT_OK(CheckPlansCanRun(locked));
-    return EncodeCompactionPlan(locked, plan);
+    return EncodeCompactionPlan(plan);
   };
   ARROW_ASSIGN_OR_RAISE(const std::optional<Instant> instant,
                         Transaction::Schedule(table, Action::kCompaction, planner));

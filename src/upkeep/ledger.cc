@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "table/file_names.h"
 #include "timeline/archive.h"
-#include "upkeep/records.h"
+#include "timeline/records.h"
 
 namespace parka {
 namespace {

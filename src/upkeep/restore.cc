@@ -2,10 +2,10 @@
 
 #include "table/stored_settings.h"
 #include "timeline/archive.h"
+#include "timeline/records.h"
 #include "txn/participant.h"
 #include "txn/rollback.h"
 #include "txn/table_lock.h"
-#include "upkeep/records.h"
 #include "upkeep/savepoint.h"
 #include "upkeep/services.h"
 

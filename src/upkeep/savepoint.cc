@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "read/history.h"
+#include "timeline/records.h"
 #include "txn/table_lock.h"
-#include "upkeep/records.h"
 #include "upkeep/services.h"
 
 namespace parka {

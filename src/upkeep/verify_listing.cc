@@ -3,13 +3,12 @@
 #include "base/text.h"
 #include "format/properties.h"
 #include "storage/files.h"
+#include "table/hoodie_properties.h"
 #include "table/stored_settings.h"
 #include "upkeep/verify.h"
 
 namespace parka {
 namespace {
-
-constexpr std::string_view kPartitionMark = ".hoodie_partition_metadata";
 
 // The checks of one partition's folder.
 struct ListingCheck {
@@ -44,7 +43,8 @@ struct ListingCheck {
     if (!ledger.archive_damage().ok()) return first;
     ARROW_ASSIGN_OR_RAISE(
         const std::optional<std::string> mark,
-        ReadFileIfPresent(table.storage(), table.Path(JoinPath(partition, kPartitionMark))));
+        ReadFileIfPresent(table.storage(),
+                          table.Path(JoinPath(partition, kPartitionMetadataName))));
     Properties properties = ParseProperties(mark.value_or("")).ValueOr(Properties());
     // A partition that was made within known history has no older files.
     return properties["commitTime"] >= first ? std::string() : first;
@@ -95,10 +95,10 @@ struct ListingCheck {
     return Status::OK();
   }
 
-  void CheckPartitionMark() const {
+  void CheckPartitionMetadataName() const {
     std::string first_commit;
     for (const FileEntry& entry : entries) {
-      if (entry.name.starts_with(kPartitionMark)) return;
+      if (entry.name.starts_with(kPartitionMetadataName)) return;
       const std::optional<DataFileName> parts = DataFileName::Parse(entry.name);
       if (!parts || !table.timeline.IsCommitted(parts->instant)) continue;
       if (first_commit.empty() || parts->instant < first_commit) first_commit = parts->instant;
@@ -106,7 +106,7 @@ struct ListingCheck {
     if (first_commit.empty()) return;
     const int64_t depth = partition.empty() ? 0 : std::ranges::count(partition, '/') + 1;
     result.faults.push_back(
-        {"files", JoinPath(partition, kPartitionMark),
+        {"files", JoinPath(partition, kPartitionMetadataName),
          "this file is missing, so readers that list the table skip the partition",
          fmt::format("create it with the two lines `commitTime={}` and `partitionDepth={}`",
                      first_commit, depth)});
@@ -121,7 +121,7 @@ Status CheckListing(const TableState& table, const Ledger& ledger, const std::st
   ARROW_ASSIGN_OR_RAISE(const ParkaSettings parka, ParkaSettings::Read(table));
   const ListingCheck check{table, ledger, partition, entries, parka.read_floor, result};
   for (const auto& [name, file] : ledger.FilesOf(partition)) check.CheckCommittedFile(name, file);
-  check.CheckPartitionMark();
+  check.CheckPartitionMetadataName();
   return check.CheckOrphans();
 }
 

@@ -11,6 +11,7 @@
 #include "storage/files.h"
 #include "table/hoodie_properties.h"
 #include "table/keys.h"
+#include "table/metadata_partitions.h"
 #include "table/widening.h"
 
 namespace parka {
@@ -21,7 +22,7 @@ Result<std::vector<std::string>> SecondaryIndexColumns(const TableState& table) 
   std::vector<std::string> columns;
   const std::string partitions = PropertyOr(table.properties, kMetadataPartitionsKey);
   if (partitions.find(kPrefix) == std::string::npos) return columns;
-  const std::string path = table.Path(".hoodie/.index_defs/index.json");
+  const std::string path = table.Path(IndexDefinitionsPath(table));
   ARROW_ASSIGN_OR_RAISE(const auto text, ReadFileIfPresent(table.storage(), path));
   if (!text) return columns;
   try {

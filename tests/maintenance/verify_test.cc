@@ -52,7 +52,9 @@ class Verifying : public KeptTable {
   // Changes a value of a base file's footer in place.
   void EditFooter(const std::string& path, const std::string& key,
                   const std::function<void(std::string&)>& edit) const {
-    std::string value = *Must(BaseFile::Open(*context_.storage, Path(path)))->FooterValue(key);
+    const auto file = Must(BaseFile::Open(*context_.storage, Path(path)));
+    std::string value =
+        *(key == kBloomFilterKey ? Must(file->FilterText()) : file->FooterValue(key));
     std::string bytes = Slurp(Path(path));
     const size_t at = bytes.find(value, bytes.rfind(key));
     edit(value);

@@ -63,14 +63,14 @@ def test_the_demo_runs(tmp_path):
 
 
 def test_the_benchmark_runs_and_checks_its_rows(tmp_path):
-    small = ["--rows=20000", "--commits=1", "--rounds=1", "--small-commits=60", "--peers=delta"]
-    small += [
-        "--index-rows=20000",
-        "--only=" + ",".join(part for part in PARTS if part not in ON_SERVERS),
-    ]
+    small = ["--rows=4000", "--commits=1", "--rounds=1", "--small-commits=60", "--peers=delta"]
+    small += ["--index-rows=20000", "--decay-commits=3", f"--plot={tmp_path / 'plot.svg'}"]
+    # Spark's load of `spark-gzip` would add a JVM's start to what the interop tests cover.
+    small += ["--only=" + ",".join(sorted({*PARTS} - {*ON_SERVERS, "spark-gzip"}))]
     command = [sys.executable, "-m", "bench.run", *small]
     environment = os.environ | {"PARKA_CACHE": str(tmp_path)}
     report = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
     labels = ["scattered-mor commit", "recent: peak memory", "compaction /", "commit 60 /"]
-    for label in (*labels, "record index lookup"):
-        assert label in report
+    labels += ["record index lookup", "tpch commit", "one-row upsert", "stream half", "/ fresh"]
+    assert [label for label in (*labels, "the hudi package") if label not in report] == []
+    assert "delta-rs" in (tmp_path / "plot.svg").read_text()

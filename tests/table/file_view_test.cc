@@ -43,8 +43,7 @@ class FileViewTest : public ::testing::Test, public ScratchTable {
   }
 
   void PlanCompaction(int step) {
-    PutInstant({AtStep(step), Action::kCompaction},
-               Must(EncodeCompactionPlan(Open(), {{FirstSlice()}})));
+    PutInstant({AtStep(step), Action::kCompaction}, Must(EncodeCompactionPlan({{FirstSlice()}})));
   }
   void Archive(int step) {
     const Timeline timeline = Open().timeline;
@@ -155,8 +154,7 @@ TEST_F(FileViewTest, AReplacedGroupEndsWhenItsClusteringCompletes) {
 
 TEST_F(FileViewTest, APlanCannotNameFilesOutsideTheTable) {
   const Instant compaction{AtStep(1), Action::kCompaction};
-  PutInstant(compaction,
-             Must(EncodeCompactionPlan(Open(), {{{.partition = "../x", .file_id = "a"}}})));
+  PutInstant(compaction, Must(EncodeCompactionPlan({{{.partition = "../x", .file_id = "a"}}})));
   EXPECT_THAT(ReadCompactionPlan(Open(), compaction), Fails(ErrorKind::kCorrupt, "../x"));
 }
 

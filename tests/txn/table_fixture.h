@@ -71,7 +71,7 @@ class TableFixture : public ::testing::Test {
       for (const FileGroup& group : Must(Must(FileView::Load(table)).Groups("p"))) {
         if (group.file_id == file_id) slices.push_back(*group.SliceAsOf());
       }
-      return action == Action::kCompaction ? EncodeCompactionPlan(table, {slices})
+      return action == Action::kCompaction ? EncodeCompactionPlan({slices})
                                            : EncodeClusteringPlan(table, {{{slices}}});
     };
     return Must(Transaction::Schedule(Open(), action, planner)).value();

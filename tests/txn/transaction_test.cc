@@ -258,5 +258,30 @@ TEST_F(Rivals, AnExclusiveWriteLetsARunningClusteringFinish) {
   EXPECT_EQ(write->table().timeline.commits().size(), 2);
 }
 
+TEST_F(Locking, NoPlanComesBetweenAPreparedWriteAndItsCommit) {
+  UseMergeOnRead(6);
+  const std::string base = CommitBase("a");
+  CommitBase("b");
+  const auto logs = Begin();
+  Must(logs->Commit({.stats = {WriteLog(*logs, "a", base)}}));
+  Assumptions new_bucket;
+  new_bucket.unchanged_partitions = {"p"};
+
+  const auto prepared = Begin();
+  const CommitMetadata metadata{.stats = {WriteBase(*prepared, "p", "c")}};
+  const Instant compaction = Plan(Action::kCompaction, "a");
+  Must(prepared->Prepare(metadata, new_bucket, "job"));
+  const auto any_plan = [](const TableState&) { return std::string("plan"); };
+  EXPECT_FALSE(Must(Transaction::Schedule(Open(), Action::kClustering, any_plan)));
+  const auto compacting = Must(Transaction::RunPlan(Open(), compaction));
+  Must(compacting->Commit({.operation = "COMPACT", .stats = {WriteBase(*compacting, "p", "a")}}));
+  Must(prepared->Commit(metadata, new_bucket));
+
+  Plan(Action::kClustering, "b");
+  const auto late = Begin();
+  EXPECT_THAT(late->Prepare({.stats = {WriteBase(*late, "p", "d")}}, new_bucket, "job"),
+              Fails(ErrorKind::kConflict, "pending clustering"));
+}
+
 }  // namespace
 }  // namespace parka::testing

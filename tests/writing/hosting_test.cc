@@ -74,7 +74,7 @@ TEST_F(WrittenTable, TasksRunInAnotherProcess) {
   OneBatch input(Trips(
       R"([["a",2,"x",null],["b",2,"x",true],["d",2,"x",null],["c",2,"y",null],["e",2,"z",null]])"));
   KeyedInput keyed = Must(KeyedInput::Make(context, &input, Operation::kUpsert));
-  const Intake intake = Must(TakeIn(context, keyed, Operation::kUpsert));
+  Intake intake = Must(TakeIn(context, keyed, Operation::kUpsert));
   const Route route = Must(RouteRows(context, intake, Operation::kUpsert, transaction->instant()));
 
   CommitMetadata metadata{.operation = "UPSERT",

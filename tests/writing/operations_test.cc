@@ -204,5 +204,16 @@ TEST_F(WrittenTable, AMissingNewestFileIsAnErrorThatNamesIt) {
   EXPECT_THAT(TryWrite({ManyTrips(0, 5, 3)}), Fails(ErrorKind::kCorrupt, path));
 }
 
+TEST_F(WrittenTable, AStaleDeleteOrderedByA32BitZeroLoses) {
+  options_.type = TableType::kMergeOnRead;
+  options_.table_version = 9;
+  const SchemaPtr columns =
+      arrow::schema({arrow::field("id", arrow::utf8()), arrow::field("ts", arrow::int32()),
+                     arrow::field("_hoodie_is_deleted", arrow::boolean())});
+  Write(Rows(columns, R"([["a",5,false],["b",-1,false],["c",5,false]])"));
+  Write(Rows(columns, R"([["a",0,true],["b",0,true],["c",4,true]])"));
+  EXPECT_THAT(Lines(), ElementsAre("a 5", "c 5"));
+}
+
 }  // namespace
 }  // namespace parka::testing

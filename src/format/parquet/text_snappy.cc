@@ -99,9 +99,10 @@ class SnappyOutput {
 
 size_t CompressTextStarts(std::string_view page, size_t values_start, char* out) {
   constexpr size_t kCountingBytes = 2;  // In which neighbours of a series mostly differ.
+  constexpr size_t kSeriesStart = 12;   // Values that agree this far may be of a series.
   SnappyOutput output(out, page);
   const char* const bytes = page.data();
-  // Where the last value was that had this first byte, and this stretch before its counting bytes.
+  // Where the last value was that had this first byte, and these bytes before its counting ones.
   // The second tells apart series whose values alternate, as after a patch.
   std::array<uint32_t, 256> by_start{};
   std::array<uint32_t, 256> by_series{};
@@ -116,8 +117,10 @@ size_t CompressTextStarts(std::string_view page, size_t values_start, char* out)
       return std::pair(in_reach ? CommonStart(bytes + earlier, bytes + at, size) : 0, back);
     };
     auto [length, back] = match_with(by_start[static_cast<uint8_t>(bytes[at + kLengthBytes])]);
-    if (length > 2 * sizeof(uint64_t)) {
-      const auto stretch = LoadWord<uint64_t>(bytes + at + size - kCountingBytes - 8);
+    if (length >= kSeriesStart) {
+      const uint64_t stretch =
+          LoadWord<uint64_t>(bytes + at + size - kCountingBytes - 8) +
+          31 * LoadWord<uint64_t>(bytes + at + std::min(kSeriesStart, size - kCountingBytes - 8));
       const auto other = match_with(by_series[stretch * 0x9e3779b97f4a7c15 >> 56]);
       if (other.first > length) std::tie(length, back) = other;
     }

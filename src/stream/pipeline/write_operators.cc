@@ -3,8 +3,10 @@
 #include <arrow/api.h>
 
 #include "steps/gathering.h"
+#include "steps/keyer.h"
 #include "stream/pipeline/checkpoint_input.h"
 #include "stream/sources/open_source.h"
+#include "stream/sources/origin.h"
 #include "write/evolution.h"
 
 namespace parka {

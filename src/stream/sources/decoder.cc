@@ -4,6 +4,7 @@
 #include "format/base64.h"
 #include "format/unicode.h"
 #include "stream/sources/json_decoder.h"
+#include "stream/sources/origin.h"
 
 namespace parka {
 

@@ -12,6 +12,7 @@
 #include "net/url.h"
 #include "sources/file_input.h"
 #include "stream/sources/open_source.h"
+#include "stream/sources/origin.h"
 #include "table/schema.h"
 
 namespace parka {
@@ -80,7 +81,7 @@ class Folder final : public StreamSource {
   std::optional<int64_t> Lag() override { return std::ssize(waiting_); }
 
  private:
-  using Files = std::map<uint64_t, uint64_t>;  // The size by the hash of the path.
+  using Files = std::map<uint64_t, uint64_t>;  // VersionOf by NameOf.
   struct Partial {
     Files file;
     int64_t rows = 0;

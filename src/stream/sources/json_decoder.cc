@@ -9,6 +9,7 @@
 #include "sources/evidence.h"
 #include "sources/new_members.h"
 #include "sources/type_names.h"
+#include "stream/sources/origin.h"
 #include "table/widening.h"
 
 namespace parka {

@@ -34,11 +34,6 @@ std::shared_ptr<StreamSource> StandardInputSource(const SourceOptions& options,
 /// Whether its records are single messages, which leave out what is null.
 bool ReadsMessages(const StreamAccess::Job& job);
 
-/// Emits the rows with where they came from in their schema's metadata, for messages.
-Status EmitWithOrigin(const InputBatch& batch, const Emit& emit);
-/// The reverse. Rows that have no origin, or that a step has changed, count from `first_row`.
-InputBatch WithOrigin(const BatchPtr& rows, int subtask, int64_t first_row);
-
 /// Says that records were read which gave no row, so that the position moves past them.
 Status EmitNothing(const Emit& emit);
 

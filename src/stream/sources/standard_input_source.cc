@@ -10,6 +10,7 @@
 #include "sources/file_input.h"
 #include "sources/text_file.h"
 #include "stream/sources/decoder.h"
+#include "stream/sources/origin.h"
 
 namespace parka {
 namespace {

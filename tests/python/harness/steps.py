@@ -37,6 +37,13 @@ class Step:
         return json.loads(take(result))
 
 
+def ipc_stream(rows):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write(rows)
+    return sink.getvalue().to_pybytes()
+
+
 def check_that_repeated_tasks_leave_nothing(parka, location, kind):
     """The writing task runs twice before the commit, and once after it."""
 
@@ -47,10 +54,7 @@ def check_that_repeated_tasks_leave_nothing(parka, location, kind):
         return step("gather").push(*assigned).call("write", ticket=ticket)["report"].encode()
 
     for ts in (1, 2):
-        sink, rows = pa.BufferOutputStream(), pa.table({"id": [0, ts], "ts": [ts, ts]})
-        with pa.ipc.new_stream(sink, rows.schema) as writer:
-            writer.write(rows)
-        stream = sink.getvalue().to_pybytes()
+        stream = ipc_stream(pa.table({"id": [0, ts], "ts": [ts, ts]}))
         lead = step("lead").push(stream)
         lead.call("plan")
         ticket = lead.call("begin")["ticket"]

@@ -1,7 +1,6 @@
 """Streams from folders and standard input, which need no server."""
 
 import fcntl
-import io
 import json
 import os
 import subprocess
@@ -13,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.formats import NATIVE, formats
+from harness.steps import ipc_stream
 from harness.trips import SHAPE, in_city, ordered, trips
 from harness.waiting import eventually, row_count, terminate
 from real_hudi.paths import PARKA
@@ -129,6 +129,16 @@ def test_a_restart_has_no_state_but_the_table(parka):
     assert "a.parquet has changed" in parka.fails(*once, code=3)
 
 
+def test_a_file_replaced_by_one_of_its_size_is_not_passed_over(parka):
+    (parka.folder / "in").mkdir()
+    file, once = parka.folder / "in" / "export.csv", ("stream", "t", "in", "--key", "id", "--once")
+    file.write_text("id\n1\n")
+    os.utime(file, (1000, 1000))
+    parka(*once)
+    file.write_text("id\n2\n")
+    assert "export.csv has changed" in parka.fails(*once, code=3)
+
+
 def test_kills_inside_one_large_file_double_nothing(parka):
     (parka.folder / "in").mkdir()
     pq.write_table(
@@ -155,24 +165,18 @@ def test_the_key_state_gives_way_when_memory_is_short(parka):
     assert "1 inserted, 1 updated" in result.stdout
 
 
-def arrow_stream(rows):
-    sink = io.BytesIO()
-    with pa.ipc.new_stream(sink, rows.schema) as writer:
-        writer.write(rows)
-    return sink.getvalue()[:-8]  # Without its end.
-
-
 @pytest.mark.parametrize(
     "pieces",
     [
         [b'\xef\xbb\xbf{"id": 1, "note": "a"}\r\n{"id": 2, ', b'"note": "b\\nc"}\n'],
         [b'id,note\r\n1,a\r\n2,"b\n', b'c"\r\n'],
+        [b"sep=;\n", b"id;note\n", b"1;a\n", b'2;"b\nc"\n'],
         [
-            arrow_stream(pa.table({"id": [1, 2], "note": ["a", "b\nc"]}))[cut]
-            for cut in (slice(99), slice(99, None))
+            ipc_stream(pa.table({"id": [1, 2], "note": ["a", "b\nc"]}))[cut]
+            for cut in (slice(99), slice(99, -8))  # Without its end.
         ],
     ],
-    ids=["json", "csv", "arrow"],
+    ids=["json", "csv", "excel", "arrow"],
 )
 def test_standard_input_is_written_as_it_comes_and_sigterm_drains(parka, pieces):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -209,3 +213,6 @@ def test_a_bad_line_is_named(parka):
 def test_python_streams_in_one_call(pk, tmp_path):
     land(tmp_path, "a", trips(range(3), 1))
     assert pk.Table(tmp_path / "t", key="id").stream(tmp_path / "in", once=True).rows_inserted == 3
+    land(tmp_path, "b", trips(range(3), 1))
+    inserting = pk.Table(tmp_path / "t", hoodie_options={"write.operation": "insert"})
+    assert inserting.stream(tmp_path / "in", once=True).rows_inserted == 3

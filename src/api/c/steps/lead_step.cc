@@ -8,6 +8,7 @@
 #include "steps/plans.h"
 #include "steps/scatter.h"
 #include "steps/stray_files.h"
+#include "steps/stream_defaults.h"
 #include "storage/files.h"
 #include "table/hoodie_properties.h"
 #include "table/source_position.h"

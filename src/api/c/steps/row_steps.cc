@@ -7,6 +7,7 @@
 #include "api/c/steps/step.h"
 #include "api/c/steps/wire.h"
 #include "sources/stream_input.h"
+#include "steps/keyer.h"
 #include "steps/scatter.h"
 
 namespace parka::c {

@@ -8,13 +8,13 @@
 
 #include "timeline/timeline.h"
 
-// The Avro plans and results of cleans, savepoints and restores. Those of other writers may have
+// The Avro plans and results of instants. Those of other writers may have
 // any shape, so these accessors take what is absent or of another type for empty.
 namespace parka {
 
-const nlohmann::json& MemberOf(const nlohmann::json& record, const char* field);
-std::string TextOf(const nlohmann::json& record, const char* field);
-std::vector<std::string> TextsOf(const nlohmann::json& record, const char* field);
+const nlohmann::json& MemberOf(const nlohmann::json& record, std::string_view field);
+std::string TextOf(const nlohmann::json& record, std::string_view field);
+std::vector<std::string> TextsOf(const nlohmann::json& record, std::string_view field);
 
 /// Publishes the file of `instant.state`, holding one record of Hudi's schema `record_name`.
 Status WriteRecord(const Timeline& timeline, const Instant& instant, std::string_view record_name,

@@ -1,22 +1,21 @@
-#include "upkeep/records.h"
+#include "timeline/records.h"
 
-#include "format/avro/values.h"
 #include "format/hudi_schemas.h"
 
 namespace parka {
 
-const nlohmann::json& MemberOf(const nlohmann::json& record, const char* field) {
+const nlohmann::json& MemberOf(const nlohmann::json& record, std::string_view field) {
   static const nlohmann::json kAbsent;
   const auto found = record.find(field);
   return found == record.end() ? kAbsent : *found;
 }
 
-std::string TextOf(const nlohmann::json& record, const char* field) {
+std::string TextOf(const nlohmann::json& record, std::string_view field) {
   const nlohmann::json& value = MemberOf(record, field);
   return value.is_string() ? value.get<std::string>() : std::string();
 }
 
-std::vector<std::string> TextsOf(const nlohmann::json& record, const char* field) {
+std::vector<std::string> TextsOf(const nlohmann::json& record, std::string_view field) {
   std::vector<std::string> texts;
   for (const nlohmann::json& value : MemberOf(record, field)) {
     if (value.is_string()) texts.push_back(value.get<std::string>());
@@ -26,8 +25,7 @@ std::vector<std::string> TextsOf(const nlohmann::json& record, const char* field
 
 Status WriteRecord(const Timeline& timeline, const Instant& instant, std::string_view record_name,
                    const nlohmann::json& record) {
-  ARROW_ASSIGN_OR_RAISE(const avro::Schema schema, HudiSchema(record_name));
-  ARROW_ASSIGN_OR_RAISE(const std::string bytes, avro::EncodeContainer(schema, record));
+  ARROW_ASSIGN_OR_RAISE(const std::string bytes, EncodeHudiRecord(record_name, record));
   return timeline.WriteState(instant, bytes);
 }
 
