@@ -56,7 +56,7 @@ def _package(folder: Path) -> ModuleType:
 def _scans(parka: ModuleType, name: str, table: Path, files: list[Path]) -> list[Comparison]:
     ours, theirs, arrow = _medians(
         lambda: parka.Table(table).scan(meta_columns=True).to_arrow(),
-        lambda: hudi.HudiTable(str(table)).read_snapshot(),
+        lambda: hudi.HudiTable(str(table)).read(),
         lambda: pq.read_table(files, partitioning=None),
     )
     return [

@@ -30,7 +30,16 @@ from real_hudi.paths import CACHE
 WORKLOADS = ("scattered", "recent", "heavy", "scattered-mor")
 ON_SERVERS = ("s3", "databases", "streams", "in-spark", "in-flink")
 AT_SCALE = ("indexes", "memory", "one-row")
-PARTS = (*WORKLOADS, *shapes.NAMES, "reads", "logs", "many-commits", "decay", *AT_SCALE, *ON_SERVERS)
+PARTS = (
+    *WORKLOADS,
+    *shapes.NAMES,
+    "reads",
+    "logs",
+    "many-commits",
+    "decay",
+    *AT_SCALE,
+    *ON_SERVERS,
+)
 PEERS = ("delta", "spark", "java")
 # Hudi's Java client takes minutes for each `heavy` commit, and its driver here is copy-on-write.
 NOT_RUN = {("java", "heavy"), ("java", "scattered-mor")}

@@ -96,6 +96,8 @@ def generate(name: str, folder: Path, rows: int, commits: int) -> Workload:
         return replace(workload.generate("scattered", folder, rows, commits), gzip_by_spark=True)
     if name == "tpch":
         return Workload(workload.save(folder, _tpch(folder, rows, commits)))
-    make, share = {"wide": (_wide, 8), "nested": (_nested, 25), "partitions": (_partitioned, 2)}[name]
+    make, share = {"wide": (_wide, 8), "nested": (_nested, 25), "partitions": (_partitioned, 2)}[
+        name
+    ]
     inputs = workload.save(folder, _changed_anywhere(make, rows // share, commits))
     return Workload(inputs, partition="shop" if name == "partitions" else "")

@@ -52,7 +52,9 @@ def total_bytes(files: list[Path]) -> int:
 
 def _measure(seconds: list[float], peak_kib: int, loaded: int, final: list[Path]) -> Measure:
     commit_seconds = statistics.median(seconds[1:])
-    return Measure(seconds[0], commit_seconds, peak_kib / 1024, loaded, total_bytes(final), seconds[1])
+    return Measure(
+        seconds[0], commit_seconds, peak_kib / 1024, loaded, total_bytes(final), seconds[1]
+    )
 
 
 def _reported(peer: process.Finished, loaded: list[Path], final: list[Path]) -> Measure:
@@ -60,7 +62,9 @@ def _reported(peer: process.Finished, loaded: list[Path], final: list[Path]) -> 
         return [line.split()[1] for line in peer.output.splitlines() if line.startswith(label)]
 
     peak_kib = max([peer.peak_kib, *map(int, values("peak_kib "))])
-    return _measure([float(value) for value in values("seconds ")], peak_kib, total_bytes(loaded), final)
+    return _measure(
+        [float(value) for value in values("seconds ")], peak_kib, total_bytes(loaded), final
+    )
 
 
 def _hosted(peer: str, workload: Workload, table: Path, *flags: str) -> process.Finished:
@@ -72,7 +76,9 @@ def _hosted(peer: str, workload: Workload, table: Path, *flags: str) -> process.
 def _parka(workload: Workload, table: Path) -> Measure:
     if workload.gzip_by_spark:
         gzip = ("hoodie.parquet.compression.codec=gzip",)
-        steps = [_hosted("spark", replace(workload, inputs=workload.inputs[:1], options=gzip), table)]
+        steps = [
+            _hosted("spark", replace(workload, inputs=workload.inputs[:1], options=gzip), table)
+        ]
         steps[0] = replace(steps[0], peak_kib=0)
     else:
         steps = [load_with_parka(workload, table)]

@@ -248,7 +248,7 @@ FlagGroup IngestFlags(Request& request) {
           TextFlag("--password-file", "FILE",
                    "Holds the password (default: $PARKA_SOURCE_PASSWORD)", source.password_file),
           SwitchFlag("--continuous", "Keep pulling until SIGTERM or Ctrl-C", source.continuous),
-          {"--poll", "TIME", "The pause between those pulls (default: 10s)",
+          {"--poll-interval", "TIME", "The pause between those pulls (default: 10s)",
            [&source](Value text) { source.poll_seconds = Seconds(text); }},
       }};
 }
@@ -281,7 +281,7 @@ FlagGroup StreamFlags(Request& request) {
                    source.kafka),
           TextFlag("--kafka-props", "FILE", "A properties file of such settings, for passwords",
                    request.kafka_file),
-          TextFlag("--schema", "FILE", "The Avro schema of the records", source.schema_file),
+          TextFlag("--schema-file", "FILE", "The Avro schema of the records", source.schema_file),
           TextFlag("--registry", "URL",
                    "The schema registry of Avro records that carry a schema's id", source.registry),
           TextFlag("--metrics", "[HOST:]PORT",

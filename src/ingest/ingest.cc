@@ -33,7 +33,7 @@ Status CheckIngestOptions(const IngestOptions& source, const WriteOptions& optio
     return BadUsage("--source-limit must be 1 or more");
   if (source.continuous && options.dry_run) return BadUsage("--continuous cannot be a dry run");
   if (const bool fits = source.poll_seconds >= 0 && source.poll_seconds < 1e9; !fits)
-    return BadUsage("--poll must not be negative");
+    return BadUsage("--poll-interval must not be negative");
   return Status::OK();
 }
 

@@ -40,7 +40,7 @@ class AvroMessages final : public Decoder {
   Status UseFile(const std::string& path) {
     const Result<std::string> json = ReadFile(*LocalStorage(), path);
     const Result<RecordType> type = json.ok() ? RecordType::Parse(*json) : json.status();
-    if (!type.ok()) return BadUsage("--schema {}: {}", path, type.status().message());
+    if (!type.ok()) return BadUsage("--schema-file {}: {}", path, type.status().message());
     types_[0] = *type;
     return Status::OK();
   }
@@ -128,7 +128,7 @@ class AvroMessages final : public Decoder {
 
 Result<std::unique_ptr<Decoder>> AvroDecoder(const SourceOptions& options, const SourceSite& site) {
   if (options.schema_file.empty() == options.registry.empty())
-    return BadUsage("Avro needs either --schema or --registry");
+    return BadUsage("Avro needs either --schema-file or --registry");
   auto decoder = std::make_unique<AvroMessages>(site);
   ARROW_RETURN_NOT_OK(options.registry.empty() ? decoder->UseFile(options.schema_file)
                                                : decoder->UseRegistry(options.registry));

@@ -13,7 +13,7 @@ Result<std::unique_ptr<Decoder>> Decoder::Make(const SourceOptions& options,
   const bool has_schema = !options.schema_file.empty() || !options.registry.empty();
   const std::string& format = options.files.format;
   if (format == "avro" || (format.empty() && has_schema)) return AvroDecoder(options, site);
-  if (has_schema) return BadUsage("--schema and --registry are for --format avro");
+  if (has_schema) return BadUsage("--schema-file and --registry are for --format avro");
   if (format == "debezium") return DebeziumDecoder(options, site);
   if (format.empty() || format == "json" || format == "jsonl")
     return JsonDecoder::Make(options.files, site);

@@ -40,7 +40,7 @@ Result<std::shared_ptr<StreamSource>> OpenSource(const StreamAccess::Job& job,
   const SourceOptions& options = job.options;
   if (options.files.format == "avro" || !options.schema_file.empty() || !options.registry.empty() ||
       !options.kafka.empty()) {
-    return BadUsage("Avro, --schema, --registry and --kafka need a kafka:// source");
+    return BadUsage("Avro, --schema-file, --registry and --kafka need a kafka:// source");
   }
   if (job.location == "-") return StandardInputSource(options, site);
   if (options.files.format == "debezium")

@@ -213,7 +213,15 @@ def test_overlapping_jobs_double_nothing(parka, source, operation):
 
 def test_kills_and_lost_connections_lose_and_double_nothing(parka, source):
     source.fill(300_000)
-    flags = ("--operation", "insert", "--source-limit", 20_000, "--continuous", "--poll", "50ms")
+    flags = (
+        "--operation",
+        "insert",
+        "--source-limit",
+        20_000,
+        "--continuous",
+        "--poll-interval",
+        "50ms",
+    )
     rng = random.Random(7)
     for _ in range(6):
         job = parka.start(*source.following, *flags)

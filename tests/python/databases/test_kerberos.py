@@ -153,7 +153,7 @@ def test_tickets_are_renewed_during_a_long_run(parka, hive, kdc, secure_hdfs, na
         "--incremental-column",
         "at",
         "--continuous",
-        "--poll",
+        "--poll-interval",
         "1s",
     ]
     if origin == "keytab":

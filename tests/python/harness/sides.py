@@ -62,7 +62,7 @@ class ParkaSide:
         self._parka("archive", self.path, options)
 
     def archived_commits(self):
-        entries = self._parka.json("timeline", self.path, "--archived")
+        entries = self._parka.json("timeline", self.path, "--with-archived")
         commits = (entry for entry in entries if entry["action"].endswith("commit"))
         return sorted(entry["instant"] for entry in commits if entry["archived"])
 

@@ -226,7 +226,7 @@ def avro_schema(*more):
 def test_avro_by_a_schema_file(parka, topic):
     (parka.folder / "r.avsc").write_text(avro_schema())
     topic.send([b"\x02\x02", b"\x04", b"\x06\x00"])
-    once = ("stream", "t", topic.url, "--key", "id", "--once", "--schema", "r.avsc")
+    once = ("stream", "t", topic.url, "--key", "id", "--once", "--schema-file", "r.avsc")
     assert "offset 1: the record does not match" in parka.fails(*once, code=3)
     parka(*once, "--rejects", "bad.jsonl")
     assert ordered(parka.read("t")) == [

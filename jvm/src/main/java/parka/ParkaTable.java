@@ -58,8 +58,8 @@ public final class ParkaTable implements AutoCloseable {
     return whileOpen(() -> {
       try (Step input = table.step("input", "avro_schema", rows.avroSchema())) {
         rows.pushTo(input);
-        return new WriteResult(
-            input.call("write", "operation", name, "commit_metadata", options.commitMetadata, "dry_run", options.dryRun));
+        return new WriteResult(input.call("write", "operation", name, "commit_metadata",
+            options.commitMetadata, "dry_run", options.dryRun));
       } catch (IOException | SQLException error) {
         ParkaException failure = new ParkaException.Input("input: " + error.getMessage());
         failure.initCause(error);

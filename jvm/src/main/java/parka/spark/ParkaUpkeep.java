@@ -38,7 +38,8 @@ public final class ParkaUpkeep {
     try {
       table.ask("lead", "tidy");
     } catch (ParkaException failure) {
-      LOG.log(System.Logger.Level.WARNING, "the commit stands, but its tidying has failed", failure);
+      LOG.log(
+          System.Logger.Level.WARNING, "the commit stands, but its tidying has failed", failure);
     }
   }
 
