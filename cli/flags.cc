@@ -132,7 +132,7 @@ FlagGroup CommonFlags(Request& request) {
                  options.threads = static_cast<int>(WholeNumber(text, 1, 1024));
                }},
               {"--memory", "SIZE",
-               "Input past this, such as 512MiB, spills to disk (default: a quarter of the memory)",
+               "Rows past this, such as 512MiB, spill to disk (default: a quarter of the memory)",
                [&options](Value text) { options.memory_bytes = ByteCount(text); }},
               SwitchFlag("--json", "Print the result as one JSON document", request.json),
               SwitchFlag("-q,--quiet", "Print no summary, notices or progress", request.quiet),

@@ -42,11 +42,6 @@ import parka.internal.Json;
  * holds the outcome, or `failed` and the causes.
  */
 public final class FlinkJobs {
-  private static final RowType CHANGE =
-      (RowType) DataTypes
-          .ROW(DataTypes.FIELD("id", DataTypes.BIGINT()), DataTypes.FIELD("ts", DataTypes.BIGINT()),
-              DataTypes.FIELD("city", DataTypes.STRING()))
-          .getLogicalType();
   private static final Set<Long> FAILED_ROWS = ConcurrentHashMap.newKeySet();
   private static final AtomicLong PROGRESS = new AtomicLong();
   private static MiniCluster cluster;
@@ -118,6 +113,11 @@ public final class FlinkJobs {
     boolean moves = job.flag("moves");
     String faults = job.text("faults");
     long pause = job.number("pause_nanos").longValue();
+    boolean noted = job.flag("noted");
+    List<DataTypes.Field> fields = new ArrayList<>(List.of(DataTypes.FIELD("id", DataTypes.BIGINT()),
+        DataTypes.FIELD("ts", DataTypes.BIGINT()), DataTypes.FIELD("city", DataTypes.STRING())));
+    if (noted) fields.add(DataTypes.FIELD("note", DataTypes.BIGINT()));
+    RowType type = (RowType) DataTypes.ROW(fields).getLogicalType();
     FAILED_ROWS.clear();
     PROGRESS.set(0);
     MapFunction<Long, RowData> change = n -> {
@@ -126,16 +126,17 @@ public final class FlinkJobs {
       if (faults.equals("many") && n == count * 3 / 4 && FAILED_ROWS.add(n))
         FlinkFaults.fail("in a task");
       RowKind kind = deletes && n % 11 == 0 ? RowKind.DELETE : RowKind.INSERT;
-      return GenericRowData.ofKind(
-          kind, n % keys, n, StringData.fromString("c" + (n % keys + (moves ? n / keys : 0)) % 3));
+      StringData city = StringData.fromString("c" + (n % keys + (moves ? n / keys : 0)) % 3);
+      return noted ? GenericRowData.ofKind(kind, n % keys, n, city, n)
+                   : GenericRowData.ofKind(kind, n % keys, n, city);
     };
     DataStream<RowData> rows = env.fromSequence(0, count - 1)
                                    .setParallelism(1)
                                    .uid("source")
-                                   .map(change, InternalTypeInfo.of(CHANGE))
+                                   .map(change, InternalTypeInfo.of(type))
                                    .setParallelism(1)
                                    .uid("change");
-    ParkaSink.write(rows, CHANGE, job.get("options").members());
+    ParkaSink.write(rows, type, job.get("options").members());
     StreamGraph graph = env.getStreamGraph();
     String names = graph.getStreamNodes()
                        .stream()

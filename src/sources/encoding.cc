@@ -174,16 +174,23 @@ Result<SeekableFile> AsUtf8(const SeekableFile& file, const std::string& encodin
       LineAt(*file, *check.first_fault));
 }
 
+int64_t CountLineEnds(std::string_view text, char next) {
+  int64_t count = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char after = i + 1 < text.size() ? text[i + 1] : next;
+    if (text[i] == '\n' || (text[i] == '\r' && after != '\n')) ++count;
+  }
+  return count;
+}
+
 int64_t LineAt(arrow::io::RandomAccessFile& file, int64_t offset) {
   int64_t line = 1;
-  char previous = 0;
   for (int64_t start = 0; start < offset; start += kEncodingStep) {
-    const std::string text = ReadStep(file, start).ValueOr("");
-    if (text.empty()) break;
-    for (const char byte : std::string_view(text).substr(0, offset - start)) {
-      if (byte == '\r' || (byte == '\n' && previous != '\r')) ++line;
-      previous = byte;
-    }
+    const int64_t size = std::min(kEncodingStep, offset - start);
+    const BufferPtr bytes = file.ReadAt(start, size + 1).ValueOr(nullptr);
+    if (bytes == nullptr || bytes->size() == 0) break;
+    const std::string_view text(*bytes);
+    line += CountLineEnds(text.substr(0, size), std::ssize(text) > size ? text.back() : '\0');
   }
   return line;
 }

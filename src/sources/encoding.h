@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "sources/input_files.h"
 
@@ -13,6 +14,8 @@ namespace parka {
 Result<SeekableFile> AsUtf8(const SeekableFile& file, const std::string& encoding,
                             const std::function<void(const std::string&)>& notice);
 
+/// The LF, CRLF and CR line ends in `text`, which the byte `next` follows. Each counts at its end.
+int64_t CountLineEnds(std::string_view text, char next);
 /// The number, from 1, of the line that holds the byte at `offset`.
 int64_t LineAt(arrow::io::RandomAccessFile& file, int64_t offset);
 

@@ -29,16 +29,6 @@ Result<BatchPtr> ParseBlock(const TextFormat& format, const TextBlock& block,
   return arrow::RecordBatch::Make(schema, rows, std::move(columns));
 }
 
-/// Line ends in `text`, which `next` follows.
-int64_t CountLineEnds(std::string_view text, char next) {
-  int64_t count = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char after = i + 1 < text.size() ? text[i + 1] : next;
-    if (text[i] == '\n' || (text[i] == '\r' && after != '\n')) ++count;
-  }
-  return count;
-}
-
 /// A place between two rows, near the middle; 0 if there is only one.
 size_t MiddleCut(const TextFormat& format, std::string_view text) {
   text = text.substr(0, text.find_last_not_of("\r\n") + 1);
@@ -80,11 +70,7 @@ TextBlocks::TextBlocks(Context context, SeekableFile file, std::shared_ptr<const
       format_(std::move(format)),
       on_bad_row_(std::move(on_bad_row)),
       offset_(format_->start()) {
-  if (!on_bad_row_) return;
-  const BufferPtr around = file_->ReadAt(std::max<int64_t>(offset_ - 1, 0), 2).ValueOr(nullptr);
-  const bool splits_line_end =
-      offset_ > 0 && around != nullptr && std::string_view(*around) == "\r\n";
-  line_ = LineAt(*file_, offset_) - (splits_line_end ? 1 : 0);
+  if (on_bad_row_) line_ = LineAt(*file_, offset_);
 }
 
 Status TextBlocks::Sift(const TextBlock& block, const Status& problem,

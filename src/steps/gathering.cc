@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "index/buckets.h"
+#include "table/conform.h"
+#include "table/widening.h"
 #include "write/task_rows.h"
 
 namespace parka {
@@ -57,11 +59,15 @@ Status AddInserts(PacketFiller& filler, const std::vector<RowRef>& rows) {
 
 }  // namespace
 
-Status Gathering::Add(const BatchPtr& batch) {
-  ARROW_ASSIGN_OR_RAISE(const Packet packet, Packet::FromBatch(batch));
+Status Gathering::Add(const BatchPtr& batch, const SchemaPtr& columns) {
+  ARROW_ASSIGN_OR_RAISE(Packet packet, Packet::FromBatch(batch));
+  if (columns != nullptr && !packet.rows->schema()->Equals(columns) &&
+      CompareColumns(*packet.rows->schema(), *columns).missing.empty()) {
+    ARROW_ASSIGN_OR_RAISE(packet.rows, ConformStored(packet.rows, columns));
+  }
   if (empty()) intake_.spool = std::make_shared<Spool>(packet.rows->schema(), memory_bytes_);
   if (!packet.rows->schema()->Equals(intake_.spool->schema()))
-    return Internal("packets differ in their columns");
+    return Conflict("the table's columns have changed while these rows were read");
   if (!packet.positions.empty()) return AddAssigned(packet);
   ARROW_ASSIGN_OR_RAISE(const uint32_t number, intake_.spool->Add(packet.rows));
   std::vector<std::vector<RowRef>*> lists(packet.places.size());

@@ -17,7 +17,8 @@ class Gathering {
  public:
   explicit Gathering(int64_t memory_bytes) : memory_bytes_(memory_bytes) {}
 
-  Status Add(const BatchPtr& packet);
+  /// `columns`, if given, are spooled ones that an older packet with only some of them grows to.
+  Status Add(const BatchPtr& packet, const SchemaPtr& columns = nullptr);
   bool empty() const { return intake_.spool == nullptr; }
 
   /// Sends the rows on, a partition at a time, and by key if asked.

@@ -50,6 +50,7 @@ class Changes:
             "deletes": upserts,
             "moves": upserts and "table.type" not in options,
             "faults": "",
+            "noted": False,
             "pause_nanos": 900_000,
         }
 
@@ -133,6 +134,18 @@ def test_a_savepoint_with_waiting_rows_restores_at_another_parallelism(
     if options is APPEND:
         with pytest.raises(FlinkError, match="would append those rows again"):
             job.run(restore=savepoint)
+
+
+@pytest.mark.parametrize("options", [{"write.operation": "upsert"}, APPEND], ids=["upsert", "append"])
+def test_waiting_rows_gain_a_column_that_the_restored_job_adds(
+    changes, hudi_rows, tmp_path, options
+):
+    job = changes(options)
+    [savepoint] = job.run(faults="no notices", savepoints=str(tmp_path / "saved"))
+    job.run(restore=savepoint, noted=True)
+    assert hudi_rows(job.path, "id", "ts", "city") == job.expected()
+    notes = dict(hudi_rows(job.path, "id", "note"))
+    assert (notes[0], notes[ROWS - 1]) == (None, ROWS - 1)
 
 
 def test_a_prepared_instant_outlives_other_writers_and_is_missed_when_gone(

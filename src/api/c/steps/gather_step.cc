@@ -10,6 +10,7 @@
 #include "steps/stray_files.h"
 #include "storage/spill_file.h"
 #include "write/attempts.h"
+#include "write/task_rows.h"
 
 namespace parka::c {
 namespace {
@@ -62,7 +63,7 @@ class GatherStep final : public Step {
     ARROW_ASSIGN_OR_RAISE(const BatchPtr packet, PacketOfBytes(bytes));
     return PushPacket(packet);
   }
-  Status PushPacket(const BatchPtr& packet) override { return gathering_.Add(packet); }
+  Status PushPacket(const BatchPtr& packet) override { return gathering_.Add(packet, columns_); }
 
   Result<Json> Call(const std::string& name, Arguments& arguments) override {
     const auto start = std::chrono::steady_clock::now();
@@ -77,7 +78,9 @@ class GatherStep final : public Step {
     if (name == "write") return Write(std::move(table), ticket, share);
     ARROW_ASSIGN_OR_RAISE(const SitePtr site, WriteSite::FromTicket(std::move(table), ticket));
     const PacketSink keep = [this](const BatchPtr& packet) { return Keep(packet); };
-    if (name == "sort") {
+    if (name == "expect") {
+      columns_ = SpooledSchema(site->schema());
+    } else if (name == "sort") {
       ARROW_RETURN_NOT_OK(TakeGathering().Sort(*site, by_key, keep));
     } else if (name == "assign" && writers > 0) {
       ARROW_RETURN_NOT_OK(Explained(
@@ -146,6 +149,7 @@ class GatherStep final : public Step {
   }
 
   WriteTarget target_;
+  SchemaPtr columns_;  // Set if packets may come from before a change of the columns.
   Gathering gathering_{target_.context.memory_bytes / 2};
   std::unique_ptr<SpillFile> spill_;
   std::deque<BatchPtr> packets_;

@@ -52,6 +52,8 @@ final class GatherOperator extends AbstractStreamOperator<Tuple2<String, byte[]>
                       : context.getOperatorStateStore().getListState(WAITING);
     gather = setup.table.step("gather");
     for (int shard : shards()) hasRows |= waitingIn(shard).iterator().hasNext();
+    // The job or the table may have gained columns since those rows were saved.
+    if (hasRows) gather.call("expect", "ticket", setup.plan().text("ticket"));
   }
 
   private int[] shards() {
