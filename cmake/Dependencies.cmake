@@ -34,6 +34,7 @@ endif()
 
 # Not header-only, which would more than double the time to compile each file.
 find_library(PARKA_FMT fmt REQUIRED)
+find_library(PARKA_DEFLATE deflate REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 # An Abseil that is installed beside Arrow has its headers found first, so it is the one to link.
@@ -43,7 +44,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 target_link_libraries(parka_dependencies INTERFACE absl::flat_hash_map absl::flat_hash_set absl::time
                       nlohmann_json::nlohmann_json ${PARKA_FMT} Threads::Threads ZLIB::ZLIB
-                      pugixml::pugixml)
+                      ${PARKA_DEFLATE} pugixml::pugixml)
 add_link_options(LINKER:--as-needed)
 
 # The clients of servers are loaded on first use, so only their headers are needed here.

@@ -37,6 +37,7 @@ need_build() {
   need libabsl-dev has_header absl/container/flat_hash_map.h
   need libcli11-dev has_header CLI/CLI.hpp
   need libcurl4-openssl-dev has_header curl/curl.h
+  need libdeflate-dev has_header libdeflate.h
   need libfmt-dev has_header fmt/format.h
   need libgmock-dev has_header gmock/gmock.h
   need libgtest-dev has_header gtest/gtest.h
@@ -71,6 +72,7 @@ need_test() {
   need postgresql compgen -G '/usr/lib/postgresql/*/bin/initdb'
   need openssl command -v openssl
   need python3-dev python3 -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
+  need xz-utils command -v xz
   need zsh command -v zsh
   need time type -P time
 }

@@ -12,6 +12,8 @@
 #include <parquet/size_statistics.h>
 
 #include "base/text.h"
+#include "format/parquet/gzip_pages.h"
+#include "format/parquet/leaves.h"
 #include "sources/binary_files.h"
 
 namespace parka {
@@ -38,14 +40,11 @@ Result<std::unique_ptr<parquet::arrow::FileReader>> MakeParquetReader(
   properties.set_batch_size(batch_rows);
   // Spark's INT96 holds microseconds, and dates that nanoseconds cannot reach.
   properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  parquet::arrow::FileReaderBuilder builder;
-  ARROW_RETURN_NOT_OK(builder.Open(file, ParquetReadProperties(), std::move(metadata)));
-  return builder.properties(properties)->Build();
-}
-
-void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const parquet::arrow::SchemaField& child : field.children) CollectLeaves(child, leaves);
+  BEGIN_PARQUET_CATCH_EXCEPTIONS
+  return parquet::arrow::FileReader::Make(
+      arrow::default_memory_pool(),
+      pq::OpenWithFastGzip(file, ParquetReadProperties(), std::move(metadata)), properties);
+  END_PARQUET_CATCH_EXCEPTIONS
 }
 
 /// Parquet's reader passes on text and dictionary indexes as the file has them.
@@ -171,7 +170,7 @@ class ParquetInput final : public arrow::RecordBatchReader {
     std::unique_ptr<arrow::RecordBatchReader>& reader = run.group->columns[column];
     if (reader == nullptr) {
       std::vector<int> leaves;
-      CollectLeaves(run.group->file->manifest().schema_fields[column], leaves);
+      pq::CollectLeaves(run.group->file->manifest().schema_fields[column], leaves);
       ARROW_ASSIGN_OR_RAISE(reader,
                             run.group->file->GetRecordBatchReader({run.group->index}, leaves));
     }

@@ -14,6 +14,8 @@
 #include <parquet/statistics.h>
 
 #include "format/parquet/footer_gap.h"
+#include "format/parquet/gzip_pages.h"
+#include "format/parquet/leaves.h"
 #include "table/conform.h"
 #include "table/schema.h"
 
@@ -34,11 +36,6 @@ auto CatchingParquet(const std::string& name, const Body& body) -> decltype(body
   } catch (const std::exception& error) {
     return Corrupt("{}: {}", name, error.what());
   }
-}
-
-void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const parquet::arrow::SchemaField& child : field.children) CollectLeaves(child, leaves);
 }
 
 Status VisitTexts(parquet::ByteArrayReader& column, int64_t rows,
@@ -76,7 +73,7 @@ class RowGroupStream final : public arrow::RecordBatchReader {
   Status AddColumn(int row_group, int position, const std::string& name) {
     const parquet::arrow::SchemaField& field = file_->manifest().schema_fields[position];
     std::vector<int> leaves;
-    CollectLeaves(field, leaves);
+    pq::CollectLeaves(field, leaves);
     ARROW_ASSIGN_OR_RAISE(auto reader, file_->GetRecordBatchReader({row_group}, leaves));
     fields_.push_back(field.field->WithName(name));
     columns_.push_back({.reader = std::move(reader)});
@@ -225,7 +222,7 @@ class ArrowBaseFile final : public BaseFile {
       parquet::ReaderProperties properties = properties_;
       properties.enable_buffered_stream();
       properties.set_buffer_size(kKeyBytesAtOnce);
-      const auto file = parquet::ParquetFileReader::Open(file_, properties, footer_);
+      const auto file = pq::OpenWithFastGzip(file_, properties, footer_);
       const auto column = file->RowGroup(row_group)->Column(leaf);
       return VisitTexts(static_cast<parquet::ByteArrayReader&>(*column), RowsIn(row_group), visit);
     });
@@ -241,7 +238,7 @@ class ArrowBaseFile final : public BaseFile {
           auto reader,
           parquet::arrow::FileReader::Make(
               arrow::default_memory_pool(),
-              parquet::ParquetFileReader::Open(file_, properties_, footer_), decoding));
+              pq::OpenWithFastGzip(file_, properties_, footer_), decoding));
       auto stream = std::make_shared<RowGroupStream>(name_, std::move(reader), RowsIn(row_group),
                                                      columns, workers);
       ARROW_RETURN_NOT_OK(file_->WillNeed(RangesOf(row_group, *columns)));
@@ -267,18 +264,12 @@ class ArrowBaseFile final : public BaseFile {
     return decoding;
   }
 
-  static arrow::io::ReadRange RangeOf(const parquet::ColumnChunkMetaData& chunk) {
-    const bool has_dictionary = chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0;
-    return {has_dictionary ? chunk.dictionary_page_offset() : chunk.data_page_offset(),
-            chunk.total_compressed_size()};
-  }
-
   std::vector<arrow::io::ReadRange> RangesOf(int row_group, const arrow::Schema& columns) const {
     const auto group = footer_->RowGroup(row_group);
     std::vector<arrow::io::ReadRange> ranges;
     for (int leaf = 0; leaf < group->num_columns(); ++leaf) {
       if (columns.GetFieldIndex(footer_->schema()->GetColumnRoot(leaf)->name()) < 0) continue;
-      const arrow::io::ReadRange range = RangeOf(*group->ColumnChunk(leaf));
+      const arrow::io::ReadRange range = pq::RangeOf(*group->ColumnChunk(leaf));
       if (range.offset >= 0 && range.length > 0 && range.length <= size_ - range.offset) {
         ranges.push_back(range);
       }
@@ -287,7 +278,7 @@ class ArrowBaseFile final : public BaseFile {
   }
 
   Result<BufferPtr> ChunkBytes(const parquet::ColumnChunkMetaData& chunk) const {
-    const auto [start, length] = RangeOf(chunk);
+    const auto [start, length] = pq::RangeOf(chunk);
     if (start < 0 || length < 0 || length > size_ - start) {
       return Corrupt("a column chunk lies outside the file");
     }

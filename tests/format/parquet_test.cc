@@ -1,10 +1,14 @@
 #include <random>
 
+#include <arrow/api.h>
 #include <arrow/io/memory.h>
 #include <arrow/util/compression.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/writer.h>
 
 #include "format/parquet/footer.h"
 #include "format/parquet/footer_gap.h"
+#include "format/parquet/gzip_pages.h"
 #include "format/parquet/text_snappy.h"
 #include "support/testing.h"
 
@@ -66,6 +70,41 @@ TEST(FooterGap, LeavesOutOneValueWhereverItIs) {
     footer.values["filter"] = "";
     EXPECT_EQ(read.file_end, pq::EncodeFileEnd(footer));
     EXPECT_FALSE(Must(pq::ReadFooterAround(*file, "absent")));
+  }
+}
+
+/// The rows of a Parquet file, or the library's failure.
+Result<std::shared_ptr<arrow::Table>> ReadWithFastGzip(const std::string& bytes) {
+  parquet::ArrowReaderProperties decoding(/*use_threads=*/false);
+  decoding.set_pre_buffer(false);
+  const auto file = Must(parquet::arrow::FileReader::Make(
+      arrow::default_memory_pool(),
+      pq::OpenWithFastGzip(arrow::io::BufferReader::FromString(bytes),
+                           parquet::default_reader_properties(), nullptr),
+      decoding));
+  return file->ReadTable();
+}
+
+TEST(FastGzip, ReadsPagesOfBothVersionsAndRefusesADamagedOne) {
+  arrow::StringBuilder builder;
+  for (int row = 0; row < 20'000; ++row) {
+    Must(row % 7 == 0 ? builder.AppendNull() : builder.Append(fmt::format("value {}", row / 2)));
+  }
+  const auto rows = arrow::Table::Make(arrow::schema({arrow::field("text", arrow::utf8())}),
+                                       {Must(builder.Finish())});
+  for (const auto version :
+       {parquet::ParquetDataPageVersion::V1, parquet::ParquetDataPageVersion::V2}) {
+    parquet::WriterProperties::Builder properties;  // A dictionary, and then plain pages.
+    properties.compression(arrow::Compression::GZIP)->data_page_version(version);
+    properties.data_pagesize(4096)->dictionary_pagesize_limit(16'384);
+    const auto out = Must(arrow::io::BufferOutputStream::Create());
+    Must(parquet::arrow::WriteTable(*rows, arrow::default_memory_pool(), out, rows->num_rows(),
+                                    properties.build()));
+    std::string bytes = Must(out->Finish())->ToString();
+    EXPECT_TRUE(Must(ReadWithFastGzip(bytes))->Equals(*rows));
+
+    bytes[bytes.rfind("\x1f\x8b\x08") + 40] ^= 0x10;  // Inside the last gzip member.
+    EXPECT_FALSE(ReadWithFastGzip(bytes).ok());
   }
 }
 
