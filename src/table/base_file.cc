@@ -234,11 +234,10 @@ class ArrowBaseFile final : public BaseFile {
     return CatchingParquet(name_, [&]() -> Result<std::shared_ptr<arrow::RecordBatchReader>> {
       parquet::ArrowReaderProperties decoding = Decoding();
       decoding.set_batch_size(RowsPerBatch(row_group));
-      ARROW_ASSIGN_OR_RAISE(
-          auto reader,
-          parquet::arrow::FileReader::Make(
-              arrow::default_memory_pool(),
-              pq::OpenWithFastGzip(file_, properties_, footer_), decoding));
+      ARROW_ASSIGN_OR_RAISE(auto reader,
+                            parquet::arrow::FileReader::Make(
+                                arrow::default_memory_pool(),
+                                pq::OpenWithFastGzip(file_, properties_, footer_), decoding));
       auto stream = std::make_shared<RowGroupStream>(name_, std::move(reader), RowsIn(row_group),
                                                      columns, workers);
       ARROW_RETURN_NOT_OK(file_->WillNeed(RangesOf(row_group, *columns)));

@@ -20,9 +20,11 @@ struct SteppedUpsert {
     Gathering keyed(1 << 20);
     Gathering assigned(1 << 20);
     for (const KeyedBatch& batch : Must(Must(RowKeyer::Make(lead->site()))->Key({rows, "input"}))) {
-      Must(Scatter(site, batch, Spread::kByKey, 1, [&](const BatchPtr& packet) { return keyed.Add(packet); }));
+      Must(Scatter(site, batch, Spread::kByKey, 1,
+                   [&](const BatchPtr& packet) { return keyed.Add(packet); }));
     }
-    Must(keyed.Assign(site, {}, 1, state, [&](const BatchPtr& packet) { return assigned.Add(packet); }));
+    Must(keyed.Assign(site, {}, 1, state,
+                      [&](const BatchPtr& packet) { return assigned.Add(packet); }));
     report = Must(assigned.Write(site, {}));
   }
 

@@ -136,7 +136,9 @@ def test_a_savepoint_with_waiting_rows_restores_at_another_parallelism(
             job.run(restore=savepoint)
 
 
-@pytest.mark.parametrize("options", [{"write.operation": "upsert"}, APPEND], ids=["upsert", "append"])
+@pytest.mark.parametrize(
+    "options", [{"write.operation": "upsert"}, APPEND], ids=["upsert", "append"]
+)
 def test_waiting_rows_gain_a_column_that_the_restored_job_adds(
     changes, hudi_rows, tmp_path, options
 ):
