@@ -83,11 +83,13 @@ def _load_rising(table: Path, part: pa.Table, parts: int) -> None:
     shape = ("--key", "id", "--ordering", "ts", "--quiet")
     for first in range(0, parts, 10):
         command = (PARKA, "bulk-insert", table, "-", *shape)
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as load:
-            with pa.ipc.new_stream(load.stdin, part.schema) as stream:
-                for copy in range(first, min(first + 10, parts)):
-                    ids = part["id"].to_numpy() + copy * len(part)
-                    stream.write_table(_with_values(part, "id", ids), max_chunksize=65_536)
+        with (
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as load,
+            pa.ipc.new_stream(load.stdin, part.schema) as stream,
+        ):
+            for copy in range(first, min(first + 10, parts)):
+                ids = part["id"].to_numpy() + copy * len(part)
+                stream.write_table(_with_values(part, "id", ids), max_chunksize=65_536)
         if load.returncode != 0:
             raise SystemExit("the load of rising keys has failed")
 

@@ -57,6 +57,7 @@ Result<SitePtr> WriteSite::Under(const TableState& table, std::string instant) c
   ARROW_ASSIGN_OR_RAISE(TableSchema schema,
                         SchemaToCommit(table, schema_, evolved_from_ ? &*evolved_from_ : nullptr));
   WriteSite site(table, std::move(schema), operation_);
+  site.evolved_from_ = evolved_from_;
   site.instant_ = std::move(instant);
   return Completed(std::move(site));
 }
@@ -69,6 +70,7 @@ std::string WriteSite::Ticket() const {
                         {"instant", instant_},
                         {"operation", operation_},
                         {"schema", schema_.data_avro.json()},
+                        {"evolved_from", evolved_from_ ? evolved_from_->data_avro.json() : ""},
                         {"settings", table_.settings.ToProperties()},
                         {"undecided", undecided},
                         {"timeline", instant_.empty() ? nlohmann::json() : ListingJson(table_)}}
@@ -94,6 +96,9 @@ Result<SitePtr> WriteSite::FromTicket(TableState table, std::string_view ticket)
                         TableSchema::FromAvro(json.at("schema").get<std::string>()));
   WriteSite site(std::move(table), std::move(schema), json.at("operation"));
   site.instant_ = json.at("instant");
+  if (const std::string before = json.value("evolved_from", ""); !before.empty()) {
+    ARROW_ASSIGN_OR_RAISE(site.evolved_from_, TableSchema::FromAvro(before));
+  }
   return Completed(std::move(site));
 } catch (const nlohmann::json::exception& error) {
   return BadUsage("the write's ticket is damaged: {}", error.what());
